@@ -7,7 +7,7 @@ from statistics import median
 
 import torch
 
-from engines import ENGINE_NAMES
+from engines import RUNTIMES
 from engines.bundle import Bundle
 from engines.choice import MAX_PLAYS, start, step_seconds
 from engines.console import start_logs
@@ -45,7 +45,7 @@ def seconds(work: Callable[[], object], repeats: int) -> float:
 
 def steps(bundle):
     engines = [Eager(bundle)]
-    for name in ENGINE_NAMES[1:]:
+    for name in RUNTIMES:
         try:
             engines.append(start(bundle, name))
         except RinkcastError as error:

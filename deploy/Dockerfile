@@ -4,7 +4,8 @@
 FROM python:3.11 AS build
 RUN python -m venv /opt/rinkcast
 WORKDIR /source
-COPY pyproject.toml README.md ./
+COPY pyproject.toml constraints.txt README.md ./
+ENV PIP_CONSTRAINT=/source/constraints.txt
 COPY hockey hockey
 COPY engines engines
 COPY trainer trainer
@@ -14,7 +15,7 @@ RUN /opt/rinkcast/bin/pip install --no-cache-dir .
 FROM build AS build-train
 RUN /opt/rinkcast/bin/pip install --no-cache-dir ".[train]"
 
-# The wheels of PyTorch and TensorRT bring CUDA with them, and the host brings the driver.
+# The wheels of PyTorch and TensorRT bring CUDA 13 with them. The host needs driver 580 or later.
 FROM build AS build-gpu
 RUN /opt/rinkcast/bin/pip install --no-cache-dir ".[gpu]"
 
@@ -33,7 +34,8 @@ CMD ["--help"]
 
 FROM runtime AS gpu
 COPY --from=build-gpu /opt/rinkcast /opt/rinkcast
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# NVIDIA's runtime refuses an older driver, and a worker refuses to run on the CPU.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility NVIDIA_REQUIRE_CUDA="cuda>=13.0" RINKCAST_ENGINE=gpu
 
 FROM runtime AS cpu
 COPY --from=build /opt/rinkcast /opt/rinkcast

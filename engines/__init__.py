@@ -1,3 +1,4 @@
 """The network, the model bundle, and what runs it."""
 
-ENGINE_NAMES = ("auto", "onnx", "torch", "tensorrt")
+RUNTIMES = ("onnx", "torch", "tensorrt")
+ENGINE_NAMES = ("auto", "gpu", *RUNTIMES)

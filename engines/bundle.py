@@ -17,7 +17,7 @@ from hockey.forecast import Rates
 from hockey.game import Position
 from hockey.ratings import Ratings
 
-FORMAT = 1
+FORMAT = 2  # in format 1, the xG head also had a term for each goalie
 SHIPPED = Path(__file__).parent / "shipped"
 
 MANIFEST = "manifest.json"
@@ -104,10 +104,10 @@ class Bundle:
             raise RinkcastError(f"{path}: not a model bundle, which is a folder with {MANIFEST}")
         self.files = {MANIFEST: self._read(MANIFEST)}
         version = self._decode(MANIFEST, Versioned).format
-        if version != FORMAT:
+        if not 1 <= version <= FORMAT:
             raise RinkcastError(
-                f"{path}: a bundle of format {version}, and this rinkcast reads format {FORMAT}; "
-                "use the version that trained it, or train it again"
+                f"{path}: a bundle of format {version}, and this rinkcast reads formats 1 "
+                f"to {FORMAT}; use the version that trained it, or train it again"
             )
         self.manifest = self._decode(MANIFEST, Manifest)
         for name in FILES:

@@ -2,50 +2,74 @@
 
 import ctypes
 import time
-from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
+import structlog
 
-from engines import ENGINE_NAMES
+from engines import ENGINE_NAMES, RUNTIMES
 from engines.bundle import Bundle
 from hockey.errors import RinkcastError
+
+log = structlog.get_logger()
 
 MAX_PLAYS = 1024  # in one call of an engine: T·B
 TOLERANCE = 5e-5  # half of what two workers may differ by
 RACE_GAMES = 64
+# One play of each game is the live case, and launching its kernels costs more than running them.
+GRAPH_GAMES = (1, 4, 16, 64, 256, MAX_PLAYS)
+NO_GPU = "PyTorch finds no GPU; it needs one, with NVIDIA's driver 580 or later"
 
 
 class Engine(Protocol):
     name: str
+    device: str  # `cpu`, or the name of a GPU
 
     def run(self, rows: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`Network.forward` on float32 arrays. The caller owns the results."""
 
 
-def has_gpu() -> bool:
-    """Asks NVIDIA's driver, since importing torch takes seconds."""
+def has_driver() -> bool:
+    """Whether NVIDIA's is installed, working or not. Importing torch to ask takes seconds."""
     try:
-        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+        ctypes.CDLL("libcuda.so.1")
     except OSError:
         return False
+    return True
 
 
-def choose(bundle: Bundle, name: str, passed_over: Callable[[str], object]) -> Engine:
-    """The engine named, or for `auto` the fastest. `passed_over` is told why one cannot run."""
+def choose(bundle: Bundle, name: str) -> Engine:
+    """The engine named; for `gpu` the fastest on a GPU, and for `auto` the fastest of all."""
     if name not in ENGINE_NAMES:
         raise RinkcastError(f"no engine is named {name!r}; there are {', '.join(ENGINE_NAMES)}")
-    if name != "auto":
-        return start(bundle, name)
-    engines = [start(bundle, "onnx")]
-    if not has_gpu():
+    if name in RUNTIMES:
+        engine = start(bundle, name)
+        if name != "onnx" and engine.device == "cpu":
+            log.warning("running on the CPU", why=NO_GPU, remedy="--engine gpu refuses to")
+        return engine
+    engines, causes = _on_gpu(bundle) if name == "gpu" or has_driver() else ([], [])
+    if name == "gpu" and not engines:
+        raise RinkcastError(f"no engine runs on a GPU here: {'; '.join(causes)}")
+    for cause in causes:
+        log.warning("engine passed over" if engines else "running on the CPU", why=cause)
+    if name == "auto":
+        engines.append(start(bundle, "onnx"))
+    if len(engines) == 1:
         return engines[0]
-    for candidate in ("tensorrt", "torch"):
-        try:
-            engines.append(start(bundle, candidate))
-        except RinkcastError as error:
-            passed_over(str(error))
     return min(engines, key=lambda engine: step_seconds(engine, bundle, RACE_GAMES))
+
+
+def _on_gpu(bundle: Bundle) -> tuple[list[Engine], list[str]]:
+    """The engines that run on a GPU, and why the others do not."""
+    engines, causes = [], []
+    for name in ("tensorrt", "torch"):
+        try:
+            if (engine := start(bundle, name)).device == "cpu":
+                raise RinkcastError(NO_GPU)
+            engines.append(engine)
+        except RinkcastError as error:
+            causes.append(str(error))
+    return engines, causes
 
 
 def start(bundle: Bundle, name: str) -> Engine:
@@ -81,14 +105,19 @@ def _construct(bundle: Bundle, name: str) -> Engine:
 def _check(engine: Engine, bundle: Bundle) -> None:
     """One play of each game and then the rest, since a GPU takes another path for each."""
     sample = bundle.sample
-    first, state = engine.run(sample["rows"][:1], sample["state"])
-    rest, state = engine.run(sample["rows"][1:], state)
-    for ours, expected in ((np.r_[first, rest], sample["outputs"]), (state, sample["new_state"])):
-        if not np.allclose(ours, expected, rtol=TOLERANCE, atol=TOLERANCE):
-            raise RinkcastError(
-                f"the {engine.name} engine does not reproduce the sample in {bundle.path}: "
-                f"it is off by {np.abs(ours - expected).max():.2g}"
-            )
+    for games in (len(sample["state"]),) if engine.device == "cpu" else GRAPH_GAMES:
+        pick = np.arange(games) % len(sample["state"])
+        first, state = engine.run(sample["rows"][:1, pick], sample["state"][pick])
+        pairs = [(first, sample["outputs"][:1, pick])]
+        if games * len(sample["rows"]) <= MAX_PLAYS:
+            rest, state = engine.run(sample["rows"][1:, pick], state)
+            pairs += [(rest, sample["outputs"][1:, pick]), (state, sample["new_state"][pick])]
+        for ours, expected in pairs:
+            if not np.allclose(ours, expected, rtol=TOLERANCE, atol=TOLERANCE):
+                raise RinkcastError(
+                    f"the {engine.name} engine does not reproduce the sample in {bundle.path}: "
+                    f"it is off by {np.abs(ours - expected).max():.2g}"
+                )
 
 
 def step_seconds(engine: Engine, bundle: Bundle, games: int, repeats: int = 20) -> float:

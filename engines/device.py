@@ -5,15 +5,17 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
+import structlog
 import torch
 from torch import Tensor
 
 from engines.bundle import Sizes
-from engines.choice import MAX_PLAYS
+from engines.choice import GRAPH_GAMES, MAX_PLAYS
+from hockey.errors import RinkcastError
 from hockey.features import COLUMNS
 
-# One play of each game is the live case, and launching its kernels costs more than running them.
-GRAPH_GAMES = (1, 4, 16, 64, 256, MAX_PLAYS)
+log = structlog.get_logger()
+
 MAX_STEPS = 64  # TensorRT sets memory aside for the most plays times the most games
 ALIGNMENT = 64  # floats: TensorRT wants its tensors on 256-byte boundaries
 
@@ -50,6 +52,7 @@ class DeviceEngine:
     """A subclass says how to launch the network on tensors that are already on the device."""
 
     def __init__(self, sizes: Sizes, device: torch.device) -> None:
+        self.device = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
         self._in = Buffer(len(COLUMNS), sizes.state, device)
         self._out = Buffer(sizes.outputs, sizes.state, device)
         self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
@@ -59,7 +62,7 @@ class DeviceEngine:
         # Every graph is captured now, so that no live play waits for one, or finds that it fails.
         with self._on_stream():
             for games in GRAPH_GAMES:
-                self._steps[games] = self._captured(self._round_trip(1, games, lasting=True))
+                self._steps[games] = self._step_of(games)
 
     def launcher(self, tensors: Tensors, lasting: bool) -> Callable[[], None]:
         """What fills the last two of `tensors` from the first two, on the current stream.
@@ -114,15 +117,30 @@ class DeviceEngine:
 
         return trip
 
+    def _step_of(self, games: int) -> Callable[[], None]:
+        trip = self._round_trip(1, games, lasting=True)
+        try:
+            return self._captured(trip)
+        except (RuntimeError, RinkcastError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            log.warning("running without a CUDA graph", games=games, cause=cause)
+            return self._round_trip(1, games, lasting=True)  # the failure may have spoilt the first
+
     def _captured(self, trip: Callable[[], None]) -> Callable[[], None]:
         if self._stream is None:
             return trip
         for _ in range(3):  # libraries allocate on their first calls, which a capture forbids
             trip()
         self._stream.synchronize()
-        if not self.can_capture():
-            return trip
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=self._stream):
-            trip()
-        return graph.replay
+        return capture(trip) if self.can_capture() else trip
+
+
+def capture(work: Callable[[], None]) -> Callable[[], None]:
+    """What replays the work, as a CUDA graph. The current stream is usable even if this fails."""
+    graph = torch.cuda.CUDAGraph()
+    graph.capture_begin()
+    try:
+        work()
+    finally:
+        graph.capture_end()
+    return graph.replay

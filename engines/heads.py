@@ -59,7 +59,8 @@ STALE_DOUBT, STALE_YEARS = 0.17, 1.3
 class XgHead(nn.Module):
     """The log odds of a goal, from the shot, what led to it, and the shooter's masked embedding.
 
-    The `drift` layers count only in the last season of training and after it.
+    The `drift` layers count only in the last season of training and after it. The goalie plays no
+    part: he is measured against these numbers.
     """
 
     typical: Tensor  # the mean of the ramps over the shots of training
@@ -86,7 +87,7 @@ class XgHead(nn.Module):
         self.out = nn.Sequential(
             nn.SiLU(), nn.Linear(hidden, hidden // 2), nn.SiLU(), nn.Linear(hidden // 2, 1)
         )
-        self.talent = Lookup({"player": players, "goalie": players}, 1, spread=0)
+        self.talent = Lookup({"player": players}, 1, spread=0)
         # Too rare, and too unlike other shots, to leave to the network. Both start near the truth.
         self.penalty_shot = nn.Parameter(torch.tensor(-0.9))
         ramps = Ramps(EMPTY_NET_KNOTS)
@@ -127,5 +128,5 @@ class EdgeHead(nn.Module):
         # A team that leads sits back, and is outshot without being worse.
         ahead = column(rows, "lead").clamp(-2, 2) * column(rows, "gap") * (of_lead / REGULATION)
         shown = column(rows, "side") * (at_goalie * (of_xg * xg + of_attempt) + ahead)
-        forms = form + shown.cumsum(0)
+        forms = form + (shown.cumsum(0) if len(shown) > 1 else shown)  # a sum can import as a loop
         return column(rows, "edge") + forms.clamp(-0.5, 0.5), forms[-1]

@@ -22,6 +22,15 @@ def flag(rows: Tensor, name: str) -> Tensor:
     return rows.narrow(1, COLUMN[name], 1).bool()
 
 
+def lstm_step(lstm: nn.LSTM, play: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+    """The new h and c after one play. TensorRT makes an LSTM a loop, which no CUDA graph holds."""
+    weight, recurrent, bias, recurrent_bias = lstm.parameters()
+    gates = F.linear(play, weight, bias) + F.linear(h, recurrent, recurrent_bias)
+    admit, keep, candidate, show = gates.split(lstm.hidden_size, -1)
+    c = keep.sigmoid() * c + admit.sigmoid() * candidate.tanh()
+    return show.sigmoid() * c.tanh(), c
+
+
 class MLP(nn.Sequential):
     """The paper's ψ, on [N, widths[0]]: batch normalization at each layer."""
 

@@ -1,5 +1,6 @@
 """A bundle at work: rows of many games in, embeddings, xG and forecasts out."""
 
+from collections import defaultdict
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +12,9 @@ from engines.bundle import Bundle
 from engines.choice import MAX_PLAYS, Engine, choose
 from hockey.features import COLUMN, COLUMNS, UNKNOWN, Features, Row
 from hockey.forecast import Forecast, Forecaster
-from hockey.game import Header, Play
+from hockey.game import NHL, Header, Play
 from hockey.outlook import OUTLOOK
+from hockey.ratings import Ratings
 
 log = structlog.get_logger()
 
@@ -41,22 +43,33 @@ class Model:
         self.bundle = bundle
         self.id = bundle.id
         self.engine_name = engine.name
+        self.device = engine.device
         self._engine = engine
         self._sizes = bundle.manifest.sizes
         self._vocabulary = bundle.vocabulary
         self._ratings = bundle.ratings
         self._forecaster = Forecaster(bundle.rates)
+        self._teams: dict[str, set[str]] = defaultdict(set)  # by id, what each has been called
+        for player in bundle.players:
+            self._teams[player.team_id] |= {player.team_abbrev.lower(), player.team_name.lower()}
 
     @classmethod
     def load(cls, path: Path | None = None, engine: str = "auto") -> "Model":
         """The bundle at `path`, or the shipped one."""
         bundle = Bundle.open(path)
-        chosen = choose(bundle, engine, lambda why: log.warning("engine passed over", why=why))
-        log.info("model loaded", model=bundle.id, engine=chosen.name)
+        chosen = choose(bundle, engine)
+        log.info("model loaded", model=bundle.id, engine=chosen.name, device=chosen.device)
         return cls(bundle, chosen)
 
-    def knows(self, player_id: str) -> bool:
-        return player_id in self._vocabulary.player_index
+    def knows_ids_of(self, header: Header) -> bool:
+        """Without a league, they are not the model's if a team has another team's id."""
+        if header.league:
+            return header.league == NHL
+        return all(
+            any(name == team.abbrev.lower() or name in team.name.lower() for name in names if name)
+            for team in (header.home, header.away)
+            if (names := self._teams.get(team.id))
+        )
 
     def reads(self, play: Play) -> bool:
         return play.action in self._vocabulary.action_index
@@ -65,10 +78,11 @@ class Model:
         return np.zeros(self._sizes.state, np.float32)
 
     def features(self, header: Header) -> Features:
-        if header.odds is None:
-            return Features(header, self._vocabulary, *self._ratings.pregame(header))
-        edge = self._forecaster.edge_for(header.odds, header.rules)
-        return Features(header, self._vocabulary, edge)
+        known = self.knows_ids_of(header)
+        edge, starters = (self._ratings if known else Ratings()).pregame(header)
+        if header.odds is not None:
+            edge, starters = self._forecaster.edge_for(header.odds, header.rules), {}
+        return Features(header, self._vocabulary, edge, starters, known)
 
     def predict(
         self, rows: list[list[Row]], states: list[np.ndarray]
@@ -78,6 +92,7 @@ class Model:
         count = sum(map(len, rows))
         values = chain.from_iterable(chain.from_iterable(rows))
         flat = np.fromiter(values, np.float32, count * len(COLUMNS)).reshape(count, -1)
+        flat[:, COLUMN["goalie"]] = UNKNOWN  # the graphs of format 1 would read him
         state = np.array(states)
         if flat[:, COLUMN["action"]].all():
             outputs = self._run(flat, lengths, state)

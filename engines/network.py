@@ -1,6 +1,8 @@
 """The whole network: the VaRLAE and its two heads. Every engine runs `forward` or its export."""
 
 import copy
+import io
+import warnings
 
 import torch
 from safetensors.torch import load
@@ -10,7 +12,7 @@ from engines.bundle import WEIGHTS, Bundle, Sizes
 from engines.heads import EdgeHead, XgHead
 from engines.layers import MLP, column
 from engines.varlae import Context, ContextEncoder, Ladder, PlayerDecoder
-from hockey.features import COLUMNS, Vocabulary
+from hockey.features import COLUMNS, UNKNOWN, Vocabulary
 
 
 class Network(nn.Module):
@@ -26,7 +28,11 @@ class Network(nn.Module):
     @classmethod
     def of(cls, bundle: Bundle) -> "Network":
         network = cls(bundle.vocabulary, bundle.manifest.sizes)
-        network.load_state_dict(load(bundle.files[WEIGHTS]))
+        weights = load(bundle.files[WEIGHTS])
+        if bundle.manifest.format == 1:  # every shot now meets its unknown goalie
+            goalies = weights.pop("xg.talent.tables.goalie.weight")
+            weights["xg.talent.tables.player.weight"] += goalies[UNKNOWN]
+        network.load_state_dict(weights)
         return network.eval()
 
     def for_serving(self) -> "Network":
@@ -37,6 +43,26 @@ class Network(nn.Module):
                 module.fold()
         return network
 
+    def to_onnx(self, rows: Tensor, state: Tensor) -> bytes:
+        """The graph for any number of games. Traced on one play, it takes one, and has no loop."""
+        games = {0: "games"}
+        plays = {1: "games"} | ({0: "plays"} if len(rows) > 1 else {})
+        graph = io.BytesIO()
+        # The tracing exporter keeps an LSTM as one node with both axes free. It warns that it is
+        # old, and about shapes, which the check against the bundle's sample settles.
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(
+                self.for_serving(),
+                (rows, state),
+                graph,  # type: ignore[arg-type]
+                input_names=["rows", "state"],
+                output_names=["outputs", "new_state"],
+                dynamic_axes={"rows": plays, "state": games, "outputs": plays, "new_state": games},
+                opset_version=17,
+                dynamo=False,
+            )
+        return graph.getvalue()
+
     def forward(self, rows: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """[T, B, COLUMNS] and [B, sizes.state] to [T, B, sizes.outputs] and the new state.
 
@@ -45,7 +71,8 @@ class Network(nn.Module):
         """
         width, z = self.sizes.memory, self.sizes.latents[-1]
         h, c, form, _ = state.split([width, width, 1, 1], 1)
-        context, (h, c) = self.encoder(rows, (h[None], c[None]))
+        # cuDNN refuses slices of the state, though the CPU takes them.
+        context, (h, c) = self.encoder(rows, (h[None].contiguous(), c[None].contiguous()))
 
         # One pass of the ladder over each play twice: as it ended, and with that masked for xG.
         twice = zip(context, self.encoder.masked(context), strict=True)

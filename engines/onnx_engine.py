@@ -19,7 +19,7 @@ def _session(graph: bytes, planned: bool) -> onnxruntime.InferenceSession:
 
 
 class OnnxEngine:
-    name = "onnx"
+    name, device = "onnx", "cpu"
 
     def __init__(self, bundle: Bundle) -> None:
         self._small = _session(bundle.files[GRAPH], planned=True)

@@ -14,17 +14,18 @@ import msgspec
 import torch
 from msgspec import Struct
 
-from engines.bundle import GRAPH, Bundle
+from engines.bundle import Bundle
 from engines.choice import MAX_PLAYS
 from engines.device import MAX_STEPS
+from engines.network import Network
 from hockey.errors import RinkcastError
 from hockey.features import COLUMNS
 
-FORMAT = 1
+FORMAT = 2
 RTX = "tensorrt_rtx"
 ANY_RTX = "any RTX card"  # such a plan is compiled for the card when it is loaded
 RTX_CAPABILITIES = ((8, 0), (8, 6), (8, 9), (12, 0), (12, 1))
-TYPICAL_GAMES = 16
+TYPICAL_PLAYS, TYPICAL_GAMES = 32, 16
 
 
 class Stamp(Struct, frozen=True):
@@ -38,7 +39,12 @@ class Stamp(Struct, frozen=True):
 class Plan(Struct, frozen=True):
     stamp: Stamp
     sha256: str
-    engine: bytes
+    step: bytes  # a serialized engine for one play of each game, with no loop
+    stretch: bytes  # and one for several
+
+    @classmethod
+    def of(cls, stamp: Stamp, step: bytes, stretch: bytes) -> "Plan":
+        return cls(stamp, sha256(step + stretch).hexdigest(), step, stretch)
 
 
 def library() -> ModuleType:
@@ -75,18 +81,26 @@ def plan_path(stamp: Stamp) -> Path:
     return folder / f"{stamp.bundle}-{sha256(msgspec.json.encode(stamp)).hexdigest()[:12]}.plan"
 
 
-def build(bundle: Bundle) -> Path:
-    """Compiles the bundle's graph, and stores the plan where the engine looks for it."""
-    trt = library()
-    built_for = stamp(bundle, trt)
-    builder = trt.Builder(logger(trt))
+def graph_of(bundle: Bundle, plays: int) -> bytes:
+    """The ONNX graph for one play of each game, or for any number."""
+    rows, state = (torch.from_numpy(bundle.sample[name]) for name in ("rows", "state"))
+    return Network.of(bundle).to_onnx(rows[:plays], state)
+
+
+def parse(trt: ModuleType, builder: Any, graph: bytes) -> tuple[Any, Any]:
+    """TensorRT's network, and the parser, which owns its weights."""
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, logger(trt))
-    if not parser.parse(bundle.files[GRAPH]):
-        raise RinkcastError(f"TensorRT cannot read {bundle.path / GRAPH}: {parser.get_error(0)}")
+    if not parser.parse(graph):
+        raise RinkcastError(f"TensorRT cannot read the model: {parser.get_error(0)}")
+    return network, parser
 
+
+def _compile(trt: ModuleType, bundle: Bundle, most_plays: int) -> bytes:
+    builder = trt.Builder(logger(trt))
+    network, _parser = parse(trt, builder, graph_of(bundle, most_plays))
     profile, columns = builder.create_optimization_profile(), len(COLUMNS)
-    shapes = (1, 1), (1, TYPICAL_GAMES), (MAX_STEPS, MAX_PLAYS)
+    shapes = (1, 1), (min(most_plays, TYPICAL_PLAYS), TYPICAL_GAMES), (most_plays, MAX_PLAYS)
     profile.set_shape("rows", *((plays, games, columns) for plays, games in shapes))
     profile.set_shape("state", *((games, bundle.manifest.sizes.state) for _, games in shapes))
     config = builder.create_builder_config()
@@ -97,20 +111,25 @@ def build(bundle: Bundle) -> Path:
     serialized = builder.build_serialized_network(network, config)
     if serialized is None:
         raise RinkcastError(f"TensorRT could not build {bundle.path}; its own log above says why")
+    return bytes(serialized)
 
-    engine, path = bytes(serialized), plan_path(built_for)
+
+def build(bundle: Bundle) -> Path:
+    """Compiles the bundle's network, and stores the plan where the engine looks for it."""
+    trt = library()
+    built_for = stamp(bundle, trt)
+    plan = Plan.of(built_for, _compile(trt, bundle, 1), _compile(trt, bundle, MAX_STEPS))
+    path = plan_path(built_for)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
-        draft.write_bytes(
-            msgspec.msgpack.encode(Plan(built_for, sha256(engine).hexdigest(), engine))
-        )
+        draft.write_bytes(msgspec.msgpack.encode(plan))
         draft.replace(path)
     return path
 
 
-def load(wanted: Stamp) -> bytes:
-    """The serialized engine with exactly this stamp. TensorRT never sees any other."""
+def load(wanted: Stamp) -> Plan:
+    """The plan with exactly this stamp. TensorRT never sees any other."""
     path, remedy = plan_path(wanted), "run `rinkcast-trainer build` on this machine"
     if not path.is_file():
         raise RinkcastError(
@@ -124,6 +143,6 @@ def load(wanted: Stamp) -> bytes:
     for field in Stamp.__struct_fields__:
         if (was := getattr(plan.stamp, field)) != (now := getattr(wanted, field)):
             raise RinkcastError(f"{path}: built for {field} {was}, not {now}; {remedy}")
-    if sha256(plan.engine).hexdigest() != plan.sha256:
+    if plan != Plan.of(plan.stamp, plan.step, plan.stretch):
         raise RinkcastError(f"{path}: damaged (wrong checksum); {remedy}")
-    return plan.engine
+    return plan

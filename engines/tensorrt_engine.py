@@ -31,20 +31,27 @@ class TensorRTEngine(DeviceEngine):
         device = gpu(self._rtx)
         plan = plans.load(plans.stamp(bundle, trt))
         self._runtime = trt.Runtime(plans.logger(trt))  # it must outlive the engine
-        self._engine = self._runtime.deserialize_cuda_engine(plan)
-        _require(self._engine is not None, "load its plan")
+        self._step, self._stretch = map(
+            self._runtime.deserialize_cuda_engine, (plan.step, plan.stretch)
+        )
+        _require(self._step is not None and self._stretch is not None, "load its plan")
+        self._config = None
+        if self._rtx:  # or a graph would keep the slow kernels that stand in until these are built
+            self._config = self._step.create_runtime_config()
+            eager = trt.DynamicShapesKernelSpecializationStrategy.EAGER
+            self._config.dynamic_shapes_kernel_specialization_strategy = eager
         # A CUDA graph holds on to its context's shapes and memory, so each has its own.
         self._contexts: list[Any] = []
-        self._shared = self._context()
+        self._shared = self._context(self._stretch)
         super().__init__(bundle.manifest.sizes, device)
 
-    def _context(self) -> Any:
-        self._contexts.append(self._engine.create_execution_context())
+    def _context(self, engine: Any, config: Any = None) -> Any:
+        self._contexts.append(engine.create_execution_context(*filter(None, [config])))
         _require(self._contexts[-1] is not None, "create an execution context")
         return self._contexts[-1]
 
     def launcher(self, tensors: Tensors, lasting: bool) -> Callable[[], None]:
-        context = self._context() if lasting else self._shared
+        context = self._context(self._step, self._config) if lasting else self._shared
         for name, tensor in tensors._asdict().items():
             if name in ("rows", "state"):
                 _require(context.set_input_shape(name, tuple(tensor.shape)), f"shape `{name}`")

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from engines.bundle import Sizes
-from engines.layers import MLP, Gaussian, Lookup, Normal, Ramps, column, flag
+from engines.layers import MLP, Gaussian, Lookup, Normal, Ramps, column, flag, lstm_step
 from hockey.features import COLUMNS, REWARDS, Vocabulary
 
 OBSERVED = {
@@ -73,9 +73,12 @@ class ContextEncoder(nn.Module):
                 memory = (rows.new_zeros(1, rows.shape[1], self.lstm.hidden_size),) * 2
             before = memory[0]
             plays = torch.cat([state, *parts], 1).reshape(-1, rows.shape[1], self.lstm.input_size)
-            after, memory = self.lstm(plays, memory)
-            history = torch.cat([before, after[:-1]]).reshape(-1, self.lstm.hidden_size)
-            state = torch.cat([state, history], 1)
+            if len(plays) == 1:
+                history, memory = before, lstm_step(self.lstm, plays, *memory)
+            else:
+                after, memory = self.lstm(plays, memory)
+                history = torch.cat([before, after[:-1]])
+            state = torch.cat([state, history.reshape(-1, self.lstm.hidden_size)], 1)
         return Context(state, *parts, flag(flat, "player")), memory
 
     def masked(self, context: Context) -> Context:

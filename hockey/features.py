@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, SHOT, Header, Play, Side
-from hockey.outlook import OUTLOOK, game_second, opening_outlook, outlook
+from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, SHOT, Header, Play, Side, game_second
+from hockey.outlook import OUTLOOK, opening_outlook, outlook
 from hockey.penalties import PenaltyBox
 from hockey.scoreboard import Scoreboard
 
@@ -39,7 +39,7 @@ PLAY = (
 )
 CHANCE = (  # zeros, but for a shot that gets an xG
     "rated",
-    "goalie",
+    "goalie",  # for the goalies' ratings; xG never reads it
     "last_kind",
     "earlier_kind",
     "seasons_ago",
@@ -154,7 +154,7 @@ class Features:
     """Follows one game. `step` takes its plays in game order.
 
     `edge` is the home team's before the game. `starters` is what each goalie adds to it on turning
-    out to be the one who starts.
+    out to be the one who starts. Without `known_ids`, the game's ids are another league's.
     """
 
     def __init__(
@@ -163,14 +163,17 @@ class Features:
         vocabulary: Vocabulary,
         edge: float = 0.0,
         starters: Mapping[str, float] | None = None,
+        known_ids: bool = True,
     ) -> None:
         self.board = Scoreboard(header.rules)
         self._box = PenaltyBox()
+        self._outlook = opening_outlook(header.rules)
+        self._has_xg = header.has_xg
         self._edge = self._pregame_edge = edge
         self._starters = starters or {}
         self._actions = vocabulary.action_index
         self._shot_types = vocabulary.shot_type_index
-        self._players = vocabulary.player_index
+        self._players = vocabulary.player_index if known_ids else {}
         self._positions = {player.id: player.position for player in header.roster}
         day, last = game_date(header), vocabulary.last_date
         self._seasons_ago = max(0, _season(last) - _season(day)) if day and last else 0
@@ -186,19 +189,23 @@ class Features:
         self._attempts = {1: 0, -1: 0}
         self._end, self._end_since = 0, 0  # which end the puck has stayed in, and since when
 
+    def knows(self, player: str) -> bool:
+        return player in self._players
+
     def opening(self) -> Row:
         """The row before the first play."""
         play = (OPENING, 0, 0, UNKNOWN, 0, 0, 0, 0, 0, 0, 5, 5, 0, 0, 0, self._pregame_edge)
         return play + _NO_CHANCE + opening_outlook(self.board.rules)
 
     def step(self, play: Play) -> Row:
-        board, now = self.board, game_second(play)
+        board, now = self.board, game_second(play.period, play.clock)
         lead = board.home_goals - board.away_goals
         shootout = board.rules.is_shootout(play.period)
-        board.step(play)
-        self._box.step(play, now)
-        after = outlook(board, self._box, play)
         action = self._actions.get(play.action, UNKNOWN)
+        if board.step(play):
+            self._box.step(play, now)
+            self._outlook = outlook(board, self._box, play)
+        after = self._outlook
         if action == UNKNOWN:
             return (UNKNOWN,) * len(PLAY) + _NO_CHANCE + after
 
@@ -212,6 +219,7 @@ class Features:
             sign = 1 if play.side else 0
             ice = play.home_skaters, play.away_skaters, play.away_net_empty, play.home_net_empty
         shot = play.action == SHOT
+        rated = shot and self._has_xg(SHOT, play.period)
         if shot and play.goalie:
             if play.side not in self._goalies:
                 self._edge += self._starters.get(play.goalie, 0.0)
@@ -236,7 +244,7 @@ class Features:
             *ice,
             shootout,
             self._edge,
-            *(self._chance(play, now, sign, x, y) if shot and not shootout else _NO_CHANCE),
+            *(self._chance(play, now, sign, x, y) if rated else _NO_CHANCE),
             *after,
         )
         self._second = now

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 PERIODS = 3
 PERIOD_SECONDS = 1200
+NHL = "nhl"
 MAX_PLAYS = 10_000  # in one game; dense tracking has about 4,000
 
 # The actions that rules and records depend on. Any other is kept, and moves the clock.
@@ -77,6 +78,12 @@ class Header(Record, frozen=True):
     venue: Text | None = None
     odds: Annotated[float, Meta(gt=0, lt=1)] | None = None  # pregame chance of a home win
     simulated: bool = False
+    league: Id | None = None  # team and player ids mean something only within it
+    coverage: Literal["attempts", "goals"] = "attempts"  # which shots the scorers list
+
+    def has_xg(self, action: str, period: int) -> bool:
+        """Where only goals are listed, xG would be a measure of nothing."""
+        return action == SHOT and self.coverage != "goals" and not self.rules.is_shootout(period)
 
 
 class Play(Record, frozen=True):
@@ -129,6 +136,10 @@ class Game(Struct, frozen=True):
 def game_order(play: Play) -> tuple[int, int, int, str]:
     """The sort key of plays. The id settles a shared place, so that arrival order never does."""
     return play.period, play.clock, play.rank, play.id
+
+
+def game_second(period: int, clock: int) -> int:
+    return (period - 1) * PERIOD_SECONDS + clock
 
 
 def other(side: Side) -> Side:

@@ -4,24 +4,29 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
+import structlog
 from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
 from hockey.game import Game
 from hockey.textfile import parse_file
 
+log = structlog.get_logger()
+
 MAX_BYTES = 16 * 2**20
 HEADER_WITHIN = 20  # lines; a title may stand above the header
+NAMED = 5  # ids in one message
+_MISSING = re.compile(r"|#?n[/.]?a\.?|nan|null|none|[-–—.?]+", re.IGNORECASE)
 _GAME = re.compile(r"game(id)?")
 _CHANCE = re.compile(r"homewin(chance|prob|probability|pct|percent)?")
 
 
 def read_odds(path: Path) -> dict[str, float]:
-    """Each game's chance of a home win. A game whose cell is empty has none."""
+    """Each game's chance of a home win. A game whose cell is empty, or `NA`, has none."""
     return parse_file(path, MAX_BYTES, _table)
 
 
@@ -29,6 +34,22 @@ def with_odds(game: Game, odds: Mapping[str, float]) -> Game:
     if game.id not in odds:
         return game
     return replace(game, header=replace(game.header, odds=odds[game.id]))
+
+
+def all_with_odds(games: Iterable[Game], odds: Mapping[str, float]) -> Iterator[Game]:
+    ids = []
+    for game in games:
+        ids.append(game.id)
+        yield with_odds(game, odds)
+    report_unmatched(ids, odds)
+
+
+def report_unmatched(games: Collection[str], odds: Mapping[str, float]) -> None:
+    """A season's table has other games too, but so has one whose ids are spelt another way."""
+    if unused := sorted(odds.keys() - games):
+        log.warning("odds match no game", count=len(unused), first=unused[:NAMED])
+    if odds and (without := [game for game in games if game not in odds]):
+        log.warning("games have no odds", count=len(without), first=without[:NAMED])
 
 
 def _table(text: str) -> dict[str, float]:
@@ -53,7 +74,7 @@ def _table(text: str) -> dict[str, float]:
             cells = [cell.strip() for cell in row] + [""] * (len(names) - len(row))
             if any(cells[len(names) :]):
                 raise RinkcastError(f"{len(cells)} cells under a header of {len(names)}")
-            if cells[chances[0]]:
+            if not _MISSING.fullmatch(cells[chances[0]]):
                 game, chance = _game(cells[games[0]]), _chance(cells[chances[0]], in_percent)
                 if odds.setdefault(game, chance) != chance:
                     raise RinkcastError(f"game {game} is listed twice, with different odds")

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from math import exp, inf
 
-from hockey.game import PERIOD_SECONDS, PERIODS, Play, Rules
+from hockey.game import PERIOD_SECONDS, PERIODS, Play, Rules, game_second
 from hockey.penalties import PenaltyBox
 from hockey.scoreboard import Scoreboard
 
@@ -28,15 +28,11 @@ OUTLOOK = (
 )
 
 
-def game_second(play: Play) -> int:
-    return (play.period - 1) * PERIOD_SECONDS + play.clock
-
-
 def outlook(board: Scoreboard, box: PenaltyBox, play: Play) -> tuple[float, ...]:
     """The OUTLOOK columns after `play`, which `board` and `box` have seen."""
     rules, home, away = board.rules, board.home_goals, board.away_goals
     if board.winner:
-        return 0, *board.score, 0, 0, 0.5, 0, play.period > PERIODS
+        return 0, *board.score, 0, 0, 0.5, 0, board.period > PERIODS
     if rules.is_shootout(play.period):
         ours, theirs = board.shootout["home"], board.shootout["away"]
         rounds = max(rules.shootout_rounds, len(ours), len(theirs))
@@ -44,7 +40,7 @@ def outlook(board: Scoreboard, box: PenaltyBox, play: Play) -> tuple[float, ...]
         chance = shootout(sum(ours) - sum(theirs), *to_come)
         return 0, home, away, 0, 0, chance, 0, 1
 
-    now = game_second(play)
+    now = game_second(play.period, play.clock)
     start = max(now, REGULATION)
     seconds = inf
     if rules.shootout:

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
-from hockey.game import GAME_END, PERIOD_END, PERIODS, Play, Rules, Side
+from hockey.game import GAME_END, PERIOD_END, PERIODS, Play, Rules, Side, game_second
 
 Status = Literal["pregame", "live", "intermission", "final"]
 Strength = Literal["even", "power_play", "short_handed", "empty_net", "penalty_shot"]
+
+# A feed that lists this many plays, one in so many seconds, never falls silent for a LEAP.
+STEADY_PLAYS, STEADY_SECONDS, LEAP_SECONDS = 5, 90, 600
 
 
 class Scoreboard:
@@ -21,15 +24,26 @@ class Scoreboard:
         self.away_goals = 0
         self.shootout: dict[Side, list[bool]] = {"home": [], "away": []}  # scored, by attempt
         self.winner: Side | None = None
-        self._started = False
+        self.plays = 0  # that were taken in
+        self.last: Play | None = None  # of those
+        self._before = 0  # the game second of the play before the last
         self._periods_over = 0
         self._ended = False
+        self._impossible: tuple[Play, str] | None = None  # the one that matters most, and why
         for play in plays:
             self.step(play)
 
-    def step(self, play: Play) -> None:
-        self._started = True
-        self.period, self.clock = play.period, play.clock
+    def step(self, play: Play) -> bool:
+        """False for a play of an overtime that there cannot be, which changes nothing."""
+        if play.period > PERIODS:
+            if self.period <= PERIODS and self.home_goals != self.away_goals:
+                if not (self._impossible and self._impossible[0].outcome):
+                    self._impossible = play, "is in overtime, but regulation is not tied"
+                return False
+            self._hold_to_the_rules(play)
+        self.plays += 1
+        self._before = game_second(self.period, self.clock)
+        self.last, self.period, self.clock = play, play.period, play.clock
         if play.outcome and play.side:
             if self.rules.is_shootout(play.period):
                 self.shootout[play.side].append(play.outcome == "goal")
@@ -43,6 +57,35 @@ class Scoreboard:
         if self._ended or self._periods_over >= PERIODS or play.period > PERIODS:
             lead = self.home_goals - self.away_goals or self._shootout_verdict()
             self.winner = None if lead == 0 else "home" if lead > 0 else "away"
+        return True
+
+    def _hold_to_the_rules(self, play: Play) -> None:
+        if self.rules.is_shootout(play.period):
+            if play.outcome and self.winner and not self._ended:
+                self._impossible = play, "comes after the game was won by the header's rules"
+        elif play.outcome == "goal" and self.home_goals != self.away_goals:
+            self._impossible = play, "is a second goal in sudden death"
+        elif play.clock > self.rules.overtime_seconds and not self._impossible:
+            self._impossible = play, "comes after the end of overtime by the header's rules"
+
+    def doubt(self, newest: Play | None) -> str | None:
+        """Why these plays cannot be a whole game so far. `newest` is the last to have arrived."""
+        if self._impossible:
+            play, why = self._impossible
+            # A mislabelled hit is harmless once the feed has gone on from where the game is.
+            if play.outcome or not (self._ended or (newest and newest.place < play.place)):
+                return f"play {play.id} {why}"
+        last, now = self.last, game_second(self.period, self.clock)
+        steady = self.plays > max(STEADY_PLAYS, self._before / STEADY_SECONDS)
+        if not (last and newest and steady) or now - self._before < LEAP_SECONDS or self._ended:
+            return None
+        if self.rules.is_shootout(last.period):
+            return None
+        overtaken = newest.id != last.id and game_second(*newest.place[:2]) >= self._before
+        skips_a_horn = self._before < game_second(last.period, 0) - LEAP_SECONDS
+        if overtaken or (skips_a_horn and last.outcome != "goal" and last.side):
+            return f"play {last.id} is {(now - self._before) // 60} minutes ahead of all others"
+        return None
 
     def _shootout_verdict(self) -> int:
         """The home lead in the shootout once it cannot be caught, and 0 until then."""
@@ -64,7 +107,7 @@ class Scoreboard:
     def status(self) -> Status:
         if self.winner:
             return "final"
-        if not self._started:
+        if not self.plays:
             return "pregame"
         return "intermission" if self._periods_over == self.period else "live"
 

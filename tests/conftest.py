@@ -4,12 +4,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
 from engines.model import Model
-from streaming.broker import free_port, run_broker
-from tests.rig import Rig
 
+# Kafka, Java and Playwright are imported by the fixtures that need them, so that tests/engines runs
+# on a machine that has only a GPU and torch.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -27,6 +26,8 @@ def data():
 @pytest.fixture(scope="session")
 def brokers(tmp_path_factory):
     """The address of a real Kafka that lasts for the whole run."""
+    from streaming.broker import free_port, run_broker
+
     port = free_port()
     with run_broker(port, tmp_path_factory.mktemp("kafka")) as kafka:
         yield f"127.0.0.1:{port}"
@@ -35,6 +36,8 @@ def brokers(tmp_path_factory):
 
 @pytest.fixture
 def rig(brokers, tmp_path):
+    from tests.rig import Rig
+
     with Rig(brokers, tmp_path) as rig:
         yield rig
 
@@ -47,6 +50,8 @@ def model():
 
 @pytest.fixture(scope="module")
 def browser():
+    from playwright.sync_api import sync_playwright
+
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
     with sync_playwright() as playwright:

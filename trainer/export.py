@@ -2,7 +2,6 @@
 
 import io
 import tempfile
-import warnings
 from hashlib import sha256
 from pathlib import Path
 
@@ -48,7 +47,7 @@ def write_bundle(
     np.save(profiles_file, profiles.astype(np.float16))
     files = {
         layout.WEIGHTS: save(network.state_dict()),
-        layout.GRAPH: _graph(network, sample),
+        layout.GRAPH: network.to_onnx(*(torch.from_numpy(sample[n]) for n in ("rows", "state"))),
         layout.VOCABULARY: msgspec.json.encode(vocabulary),
         layout.PLAYERS: msgspec.json.encode(players),
         layout.RATES: msgspec.json.encode(rates),
@@ -83,22 +82,3 @@ def _sample(network: Network, vocabulary: Vocabulary) -> dict[str, np.ndarray]:
     state = np.zeros((SAMPLE_GAMES, network.sizes.state), np.float32)
     outputs, after = network(torch.from_numpy(rows), torch.from_numpy(state))
     return {"rows": rows, "state": state, "outputs": outputs.numpy(), "new_state": after.numpy()}
-
-
-def _graph(network: Network, sample: dict[str, np.ndarray]) -> bytes:
-    plays, games = {0: "plays", 1: "games"}, {0: "games"}
-    graph = io.BytesIO()
-    # The tracing exporter keeps an LSTM as one node with both axes free. It warns that it is old,
-    # and about shapes, which the check against the sample settles.
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network.for_serving(),
-            (torch.from_numpy(sample["rows"]), torch.from_numpy(sample["state"])),
-            graph,  # type: ignore[arg-type]
-            input_names=["rows", "state"],
-            output_names=["outputs", "new_state"],
-            dynamic_axes={"rows": plays, "state": games, "outputs": plays, "new_state": games},
-            opset_version=17,
-            dynamo=False,
-        )
-    return graph.getvalue()

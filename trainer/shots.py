@@ -13,7 +13,7 @@ from hockey.features import REWARDS
 from trainer.dataset import Example
 
 SEASON_WEIGHT = 0.85  # of a shot, against one of the season after
-TALENT_SPREAD = {"player": 0.16, "goalie": 0.08}  # the prior's, in log odds
+TALENT_SPREAD = 0.16  # the prior's, in log odds
 
 
 def rated_shots(examples: Sequence[Example]) -> Tensor:
@@ -24,18 +24,15 @@ class XgLoss:
     """The log loss at real class frequencies. Talent is shrunk to where it stands at the start."""
 
     def __init__(self, head: XgHead, examples: Sequence[Example]) -> None:
-        self._talent = {n: head.talent.get_parameter(f"tables.{n}.weight") for n in TALENT_SPREAD}
-        self._start = {name: talent.detach().clone() for name, talent in self._talent.items()}
+        self._talent = head.talent.get_parameter("tables.player.weight")
+        self._start = self._talent.detach().clone()
         self._all_shots = len(rated_shots(examples))
 
     def __call__(self, shots: Tensor, logits: Tensor) -> dict[str, Tensor]:
         goals = (column(shots, "reward") == REWARDS["goal"]).float()
         losses = F.binary_cross_entropy_with_logits(logits, goals, reduction="none")
         weights = SEASON_WEIGHT ** column(shots, "seasons_ago")
-        prior = sum(
-            (self._talent[name] - self._start[name]).square().sum() / (2 * spread**2)
-            for name, spread in TALENT_SPREAD.items()
-        )
+        prior = (self._talent - self._start).square().sum() / (2 * TALENT_SPREAD**2)
         count = max(1, len(shots))
         loss = losses @ weights / count + prior / self._all_shots
         return {"loss": loss, "xg": losses.sum() / count}

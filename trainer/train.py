@@ -48,7 +48,7 @@ def train(games: Sequence[Game], out: Path, recipe: Recipe, parent: Bundle | Non
     check_free(out)
     torch.manual_seed(recipe.seed)
     games = sorted(
-        (game for game in games if game.plays),
+        (game for game in games if game.plays and game.header.coverage != "goals"),
         key=lambda game: (game_date(game.header) or date.min, game.id),
     )
     vocabulary = learn_vocabulary(games, parent.vocabulary if parent else None)
@@ -142,7 +142,6 @@ def _chances(network: Network, example: Example, whole: bool) -> np.ndarray:
     """Each row's xG if nobody were known: what shooters and goalies are measured against."""
     rows = torch.from_numpy(example.rows).clone()
     column(rows, "player").fill_(UNKNOWN)
-    column(rows, "goalie").fill_(UNKNOWN)
     if whole:
         return network(rows[:, None], rows.new_zeros(1, network.sizes.state))[0][:, 0, -2].numpy()
     return (network.xg(rows, None).sigmoid() * column(rows, "rated")).numpy()

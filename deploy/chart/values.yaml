@@ -11,6 +11,7 @@ kafka:
   replication: 0 # of new topics; 0 is up to 3
   tls: false
   sasl: "" # PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512; needs the Secret's keys username and password
+  oauthCommand: "" # with sasl OAUTHBEARER instead: a command in the image that prints a token
   ca: false # trust the Secret's ca.crt; implies tls
   clientCertificate: false # present the Secret's client.pem, a certificate and key; implies tls
   secret: rinkcast-kafka
@@ -22,10 +23,13 @@ feeds:
 worker:
   replicas: 2
   maxReplicas: 4 # with KEDA
-  gpu: false
+  gpu: false # its nodes need NVIDIA's driver 580 or later
   resources:
     requests: {cpu: "1", memory: 512Mi}
     limits: {memory: 2Gi}
+  gpuResources: # instead, with gpu: CUDA's libraries are large, and TensorRT's builder takes over 2 GB
+    requests: {cpu: "1", memory: 6Gi}
+    limits: {memory: 8Gi, nvidia.com/gpu: 1}
   nodeSelector: {}
   tolerations: []
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from hockey.errors import RinkcastError
 from hockey.feeds import nhl, stathletes, stathletes_rows
 from hockey.game import Game
-from hockey.textfile import parse_file
+from hockey.textfile import DAMAGED, open_text, parse_file, suffix_of
 
 MAX_FILE_BYTES = 64 * 2**20
 # By suffix: the games in a file, from its text and its name.
@@ -18,14 +18,14 @@ READERS: dict[str, Callable[[str, str], list[Game]]] = {
 
 def _may_hold_games(file: Path) -> bool:
     """Other tables, such as odds, lie beside games. One that may be a damaged game is kept."""
-    if file.suffix.lower() not in READERS or file.name.startswith(".") or file.is_dir():
+    if suffix_of(file) not in READERS or file.name.startswith(".") or file.is_dir():
         return False
-    if file.suffix.lower() != ".csv":
+    if suffix_of(file) != ".csv":
         return True
     try:
-        with file.open(encoding="utf-8-sig") as text:
+        with open_text(file) as text:
             return not stathletes_rows.is_another_table(text.read(8192))
-    except (OSError, UnicodeDecodeError):
+    except (OSError, UnicodeDecodeError, *DAMAGED):
         return True  # reading it will name the fault
 
 
@@ -46,7 +46,7 @@ def game_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_file(path: Path) -> list[Game]:
-    reader = READERS.get(path.suffix.lower())
+    reader = READERS.get(suffix_of(path))
     if reader is None:
         raise RinkcastError(f"{path}: a game file's name ends in {' or '.join(READERS)}")
     return parse_file(path, MAX_FILE_BYTES, lambda text: reader(text, path.name))

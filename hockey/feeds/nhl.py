@@ -5,11 +5,16 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
+from hockey.feeds.nhl_strength import ONE_ON_ONE, Strength
 from hockey.game import (
     BLOCKED_SHOT,
+    GAME_END,
     MAX_PLAYS,
+    NHL,
+    PERIOD_SECONDS,
     PERIODS,
     PLAYOFF_RULES,
     SHOT,
@@ -19,12 +24,29 @@ from hockey.game import (
     Play,
     Rules,
     Side,
+    game_second,
+    other,
 )
+from hockey.penalties import SERVED
+from hockey.scoreboard import Scoreboard
 
-PLAYOFFS = 3  # a gameType
+FINISHED = ("FINAL", "OFF")  # over, and then made official
+ALL_STAR, OLYMPICS = 4, 9
+RULES = {  # by gameType
+    1: Rules(),  # preseason
+    2: Rules(),
+    3: PLAYOFF_RULES,
+    OLYMPICS: Rules(shootout_rounds=5),  # the first round's
+    19: Rules(overtime_seconds=600),  # the 4 Nations' round robin
+    20: PLAYOFF_RULES,  # and its final
+}
+CLOCK_LAG = 60  # seconds by which the header's clock may trail the plays
 BLUE_LINE = 25
 OUTCOMES: dict[str, Outcome] = {"goal": "goal", "shot-on-goal": "saved", "missed-shot": "missed"}
-ONE_ON_ONE = ("0101", "1010")  # the situation codes of penalty shots and shootouts
+
+
+class UnknownRules(RinkcastError):
+    """The game is of a kind that cannot be scored rightly."""
 
 
 class Feed(Struct, rename="camel", gc=False):
@@ -96,6 +118,7 @@ class Event(Feed):
 
 class Clock(Feed):
     seconds_remaining: int | None = None
+    running: bool = False
     in_intermission: bool = False
 
 
@@ -112,6 +135,8 @@ class Poll(Feed):
     start_time: str | None = field(default=None, name="startTimeUTC")
     venue: Name = None
     shootout_in_use: bool | None = None
+    reg_periods: int = PERIODS
+    limited_scoring: bool = False  # only goals and penalties are listed
     period_descriptor: Period | None = None
     clock: Clock | None = None
     roster_spots: list[RosterSpot] = field(default_factory=list)
@@ -123,7 +148,19 @@ _NO_DETAILS = Details()
 
 
 def read(text: str) -> list[Game]:
-    return [to_game(parse(text))]
+    game = to_game(poll := parse(text))
+    score = poll.home_team.score, poll.away_team.score
+    if poll.game_state in FINISHED:
+        if not game.plays:
+            raise RinkcastError(f"game {poll.id} is over and has no plays: not play-by-play")
+        board = Scoreboard(game.header.rules, game.plays)
+        if board.winner and None not in score and board.score != score:
+            raise RinkcastError(
+                "game {} ended {}-{}, but its plays come to {}-{}; fetch it again".format(
+                    poll.id, *score, *board.score
+                )
+            )
+    return [game]
 
 
 def parse(text: str | bytes) -> Poll:
@@ -140,9 +177,47 @@ def to_game(poll: Poll) -> Game:
     try:
         # Built as plain data and converted, so that a file meets the same checks as the wire.
         header = msgspec.convert(_header(poll, sides), Header)
-        return Game(str(poll.id), header, msgspec.convert(_plays(poll, sides), list[Play]))
+        plays = msgspec.convert(_plays(poll, sides, header.rules), list[Play])
     except msgspec.ValidationError as error:
         raise RinkcastError(f"game {poll.id}: {error}") from error
+    return Game(str(poll.id), header, plays + _closing(poll, header.rules, plays))
+
+
+def _closing(poll: Poll, rules: Rules, plays: list[Play]) -> list[Play]:
+    """The end of a finished game whose feed lists none, if the plays have all its goals."""
+    if poll.game_state not in FINISHED or not plays:
+        return []
+    board = Scoreboard(rules, plays)
+    if board.winner:
+        return []
+    place = (PERIODS, PERIOD_SECONDS) if board.period <= PERIODS else (board.period, board.clock)
+    end = Play("end", *place, GAME_END, rank=sum(play.place[:2] == place for play in plays))
+    board.step(end)
+    right = board.winner and board.score == (poll.home_team.score, poll.away_team.score)
+    return [end] if right else []
+
+
+def _rules(poll: Poll) -> Rules:
+    if poll.game_type not in RULES or poll.reg_periods != PERIODS:
+        kind = "an All-Star game" if poll.game_type == ALL_STAR else f"of gameType {poll.game_type}"
+        periods = f" and has {poll.reg_periods} periods" * (poll.reg_periods != PERIODS)
+        raise UnknownRules(f"game {poll.id} is {kind}{periods}: rinkcast does not know its rules")
+    if poll.game_type != OLYMPICS:
+        return PLAYOFF_RULES if poll.shootout_in_use is False else RULES[poll.game_type]
+    # The feed does not name the round. Later ones play ten minutes, and the final until a goal.
+    overtime = [place for place in map(_place, poll.plays) if place[0] == PERIODS + 1]
+    seconds = max((place[1] for place in overtime), default=0)
+    period, clock = poll.period_descriptor, poll.clock
+    if period and period.number == PERIODS + 1 and clock and not clock.in_intermission:
+        seconds += clock.seconds_remaining or 0
+    periods_on = any(
+        (one := event.period_descriptor).number > PERIODS + 1 and one.period_type != "SO"
+        for event in poll.plays
+    )
+    if poll.shootout_in_use is False or periods_on or seconds > 600 + CLOCK_LAG:
+        return Rules(overtime_seconds=PERIOD_SECONDS, shootout=False)
+    longer = seconds > 300 + CLOCK_LAG or any(place[1] > 300 for place in overtime)
+    return replace(RULES[OLYMPICS], overtime_seconds=600) if longer else RULES[OLYMPICS]
 
 
 def _text(name: Name) -> str:
@@ -170,10 +245,11 @@ def _header(poll: Poll, sides: dict[int | None, Side]) -> dict[str, Any]:
         for spot in sorted(poll.roster_spots, key=lambda spot: spot.player_id)
         if spot.team_id in sides
     ]
-    shootout = poll.game_type != PLAYOFFS and poll.shootout_in_use is not False
     return teams | {
         "roster": roster,
-        "rules": Rules() if shootout else PLAYOFF_RULES,
+        "rules": _rules(poll),
+        "league": NHL,
+        "coverage": "goals" if poll.limited_scoring else "attempts",
         "date": poll.game_date,
         "venue": _text(poll.venue) or None,
     }
@@ -244,35 +320,22 @@ class Ends:
             self.votes = max(-self.SURE, min(self.SURE, self.votes + vote * attack))
 
 
-def _on_ice(code: str | None) -> dict[str, Any] | None:
-    """Read a situation code: away goalie, away skaters, home skaters, home goalie."""
-    if not code or len(code) != 4 or code[1] not in "3456" or code[2] not in "3456":
-        return None
-    return {
-        "away_net_empty": code[0] == "0",
-        "away_skaters": int(code[1]),
-        "home_skaters": int(code[2]),
-        "home_net_empty": code[3] == "0",
-    }
-
-
-def _plays(poll: Poll, sides: dict[int | None, Side]) -> list[dict[str, Any]]:
+def _plays(poll: Poll, sides: dict[int | None, Side], rules: Rules) -> list[dict[str, Any]]:
     player_sides: dict[int | None, Side | None] = {
         spot.player_id: sides.get(spot.team_id) for spot in poll.roster_spots
     }
-    ends = Ends()
-    code, second, rank = None, None, 0
-    on_ice: dict[str, Any] = {}
+    ends, strength = Ends(), Strength(rules)
+    second, rank = None, 0
     plays = []
     events = {event.event_id: event for event in poll.plays}  # of a repeated id, the last stands
     for place, event in sorted((_place(event), event) for event in events.values()):
         period, clock, _, _ = place
         rank = rank + 1 if (period, clock) == second else 0
         second = period, clock
-        if event.situation_code != code:
-            code = event.situation_code
-            on_ice = _on_ice(code) or on_ice
-        play = {"id": str(event.event_id), "period": period, "clock": clock, "rank": rank, **on_ice}
+        code, now = event.situation_code, game_second(period, clock)
+        strength.read(code, now)
+        play: dict[str, Any] = {"id": str(event.event_id), "period": period, "clock": clock}
+        play["rank"] = rank
         plays.append(play)
 
         kind, details = event.type_desc_key, event.details or _NO_DETAILS
@@ -298,8 +361,8 @@ def _plays(poll: Poll, sides: dict[int | None, Side]) -> list[dict[str, Any]]:
             play["penalty_shot"] = code in ONE_ON_ONE and not shootout
             if details.goalie_in_net_id:
                 play["goalie"] = str(details.goalie_in_net_id)
-            if details.goalie_in_net_id or code in ONE_ON_ONE:
-                play["away_net_empty" if side == "home" else "home_net_empty"] = False
+            named = bool(details.goalie_in_net_id) or code in ONE_ON_ONE
+            strength.attempt_on(other(side), named, period)
         elif outcome:  # it cannot count for anyone until the feed names its team
             play["action"] = "unattributed_shot"
         elif kind == "blocked-shot":
@@ -312,6 +375,11 @@ def _plays(poll: Poll, sides: dict[int | None, Side]) -> list[dict[str, Any]]:
             )
             # A match penalty is listed with its ejection; five minutes of it are served.
             play["minutes"] = 5 if details.type_code == "MAT" else details.duration
+        play |= strength.fields(period)
+        if side and outcome == "goal" and not shootout:
+            strength.goal(side, now, play["penalty_shot"])
+        elif side and kind == "penalty" and play["minutes"] in SERVED:
+            strength.call(side, player, play["minutes"] or 2, now)
         if player:
             play["player"] = str(player)
         if opponent:

@@ -6,12 +6,12 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
-from hockey.feeds.nhl import Event, Poll, to_game
+from hockey.feeds.nhl import CLOCK_LAG, FINISHED, Event, Poll, to_game
 from hockey.game import MAX_PLAYS, PERIOD_SECONDS, Game, Side
 from hockey.scoreboard import Scoreboard
 
-FINISHED = ("FINAL", "OFF")  # over, and then made official
 AFTER_ALL_PERIODS = 100
+MOST_MISLABELLED = 2  # of more, it is the header that is behind
 
 Moment = tuple[int, int]  # a period and the seconds gone in it
 
@@ -24,22 +24,39 @@ class Snapshot:
     over: bool = False
     called_off: bool = False
     start: float | None = None  # scheduled, in seconds since 1970
+    running: int | None = None  # the seconds that the clock shows, if it is running
     faults: tuple[str, ...] = ()  # of the plays that were left out
 
 
 def snapshot(poll: Poll) -> Snapshot:
+    poll, ahead = _begun_part(poll)
     game, faults = _sound_part(poll)
     decided = Scoreboard(game.header.rules, game.plays).winner is not None
+    clock, live = poll.clock, poll.game_state in ("LIVE", "CRIT")
     return Snapshot(
         game=game,
         moment=_moment(poll, game),
         score={"home": poll.home_team.score, "away": poll.away_team.score},
-        # FINAL can come before the winning goal's play does.
-        over=poll.game_state == "OFF" or (decided and poll.game_state not in ("LIVE", "CRIT")),
+        over=poll.game_state in FINISHED or (decided and not live),
         called_off=poll.game_schedule_state in ("PPD", "CNCL") and not game.plays,
         start=_start(poll),
-        faults=faults,
+        running=clock.seconds_remaining if clock and clock.running and live else None,
+        faults=ahead + faults,
     )
+
+
+def _begun_part(poll: Poll) -> tuple[Poll, tuple[str, ...]]:
+    """Without the plays that are given to a period which the arena has not reached."""
+    now, clock = poll.period_descriptor, poll.clock
+    if not (now and now.number and clock) or poll.game_state in FINISHED:
+        return poll, ()
+    # The header can trail the plays into the next period.
+    latest = now.number + (clock.in_intermission or (clock.seconds_remaining or 0) < CLOCK_LAG)
+    ahead = [one for one in poll.plays if one.period_descriptor.number > latest]
+    if not 0 < len(ahead) <= MOST_MISLABELLED or any(one.type_desc_key == "goal" for one in ahead):
+        return poll, ()
+    faults = tuple(f"eventId {one.event_id}: its period has not begun" for one in ahead)
+    return replace(poll, plays=[one for one in poll.plays if one not in ahead]), faults
 
 
 def _sound_part(poll: Poll) -> tuple[Game, tuple[str, ...]]:

@@ -70,12 +70,19 @@ def test_each_feed_has_workers_and_is_scaled_on_its_own_lag(tmp_path):
         assert ("TriggerAuthentication", trigger["authenticationRef"]["name"]) in objects
 
 
+def test_a_token_takes_the_place_of_a_password(tmp_path):
+    objects = render("--set", "kafka.sasl=OAUTHBEARER,kafka.oauthCommand=print-token")
+    found = settings(pod_of(objects["Deployment", "rinkcast-worker"])["containers"][0], tmp_path)
+    assert (found["oauth_command"], found["username"]) == ("print-token", None)
+
+
 def test_a_feed_overrides_the_worker_s_settings():
     objects = render(*LEAGUE)
     on_gpu, on_cpu = (pod_of(objects["Deployment", f"rinkcast-worker-{n}"]) for n in ("east", "7"))
     for container in on_gpu["containers"] + on_gpu["initContainers"]:
         assert container["image"].endswith("-gpu")
-        assert container["resources"]["limits"] == {"memory": "2Gi", "nvidia.com/gpu": 1}
+        assert container["resources"]["limits"] == {"memory": "8Gi", "nvidia.com/gpu": 1}
+    assert {"name": "RINKCAST_ENGINE", "value": "gpu"} in on_gpu["containers"][0]["env"]
     assert "initContainers" not in on_cpu
     assert on_cpu["containers"][0]["resources"]["limits"] == {"memory": "1Gi"}
 
@@ -93,6 +100,7 @@ def test_the_monitoring_files_arrive_whole():
     [
         ("feeds[0].name=a,feeds[1].name=a", "listed twice"),
         ("feeds[0].name=Rink_1", "does not match pattern"),
+        ("kafka.sasl=OAUTHBEARER", "needs kafka.oauthCommand"),
         ("kafka.tsl=true", "tsl"),
         ("models.bundle=january", "needs models.claim"),
         ("trainer.enabled=true,models.claim=models", "needs trainer.out"),

@@ -41,7 +41,7 @@ def test_the_images_get_all_that_the_package_needs():
     copies = re.findall(r"^COPY (?!--from)(.+)", DOCKERFILE, re.MULTILINE)
     copied = {source for line in copies for source in shlex.split(line)[:-1]}
     packages = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
-    assert copied == {*packages, "pyproject.toml", PROJECT["project"]["readme"]}
+    assert copied == {*packages, "pyproject.toml", "constraints.txt", PROJECT["project"]["readme"]}
     ignore = (ROOT / "deploy" / "Dockerfile.dockerignore").read_text().split()
     assert {line[1:] for line in ignore if line[0] == "!"} == copied
     extras = set(re.findall(r'"\.\[(\w+)\]"', DOCKERFILE))
@@ -56,3 +56,11 @@ def test_every_image_runs_as_the_chart_s_user():
     assert "runAsUser: 10001" in (chart / "templates" / "_parts.tpl").read_text()
     version = yaml.safe_load((chart / "Chart.yaml").read_text())["appVersion"]
     assert version == PROJECT["project"]["version"]
+
+
+def test_the_images_install_pinned_versions():
+    assert DOCKERFILE.index("PIP_CONSTRAINT=/source/constraints.txt") < DOCKERFILE.index("pip inst")
+    pinned = set(re.findall(r"^([\w-]+)==", (ROOT / "constraints.txt").read_text(), re.MULTILINE))
+    project = PROJECT["project"]
+    wanted = project["dependencies"] + project["optional-dependencies"]["gpu"]
+    assert {re.match(r"[\w-]+", name)[0] for name in wanted} <= pinned

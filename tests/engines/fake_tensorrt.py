@@ -8,6 +8,7 @@ import ast
 import ctypes
 import re
 from math import prod
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from engines.device import MAX_STEPS
 from engines.onnx_engine import OnnxEngine
 
 KINDS = {"str": str, "tuple": tuple, "list": list, "SupportsInt": int, "Buffer": bytes}
+KINDS["IRuntimeConfig"] = SimpleNamespace
 
 
 def held_to(real):
@@ -56,12 +58,12 @@ def runtime(trt, bundle, journal):
 
     @held_to(trt.IExecutionContext)
     class Context:
-        def __init__(self):
-            self._shapes, self._addresses = {}, {}
+        def __init__(self, most_plays):
+            self._shapes, self._addresses, self._most_plays = {}, {}, most_plays
 
         def set_input_shape(self, name, shape):
             self._shapes[name] = shape
-            most = {"rows": (MAX_STEPS, MAX_PLAYS), "state": (MAX_PLAYS,)}[name]
+            most = {"rows": (self._most_plays, MAX_PLAYS), "state": (MAX_PLAYS,)}[name]
             return all(1 <= size <= limit for size, limit in zip(shape[:-1], most, strict=True))
 
         def set_tensor_address(self, name, memory):
@@ -92,8 +94,15 @@ def runtime(trt, bundle, journal):
 
     @held_to(trt.ICudaEngine)
     class Engine:
-        def create_execution_context(self):
-            return Context()
+        def __init__(self, most_plays):
+            self._most_plays = most_plays
+
+        def create_runtime_config(self):
+            return SimpleNamespace()
+
+        def create_execution_context(self, config=None):
+            assert config is None or all(hasattr(trt.IRuntimeConfig, key) for key in vars(config))
+            return Context(self._most_plays)
 
     @held_to(trt.Runtime)
     class Runtime:
@@ -102,6 +111,6 @@ def runtime(trt, bundle, journal):
 
         def deserialize_cuda_engine(self, serialized_engine):
             journal.plans.append(serialized_engine)
-            return Engine()
+            return Engine(1 if len(journal.plans) % 2 else MAX_STEPS)
 
     return Runtime

@@ -58,6 +58,43 @@ def test_a_whole_game_in_pytorch_equals_any_way_of_feeding_an_engine(each_engine
     assert not start.any()
 
 
+def test_the_lstm_gets_only_what_cudnn_takes(model):
+    network, sample, seen = Network.of(model.bundle), model.bundle.sample, []
+    network.encoder.lstm.register_forward_pre_hook(lambda _, given: seen.extend(given[1]))
+    network(torch.from_numpy(sample["rows"]), torch.from_numpy(sample["state"]))
+    assert [(len(part[0]) > 1, part.is_contiguous()) for part in seen] == [(True, True)] * 2
+
+
+def test_xg_does_not_know_the_goalie(each_engine):
+    goalies = [player.id for player in each_engine.bundle.players if player.position == "G"][:20]
+    chances = {predict(each_engine, [shot(1, 9, goalie=id)]).xg[-1] for id in [None, *goalies]}
+    assert len(chances) == 1
+
+
+def test_ids_are_the_nhls_only_when_the_game_is(model):
+    def numbers(home, away, league=None):
+        header = Header(Team("16", *home), Team("12", *away), league=league)
+        found = predict(model, [shot(1, 9, player="8478402")], header)
+        return found.home_win[0], found.xg[1]
+
+    nobody = predict(model, [shot(1, 9)])
+    unknown = nobody.home_win[0], nobody.xg[1]
+    nhl = numbers(("Blackhawks", "CHI"), ("Hurricanes", "CAR"))
+    assert nhl[0] < unknown[0] - 0.05 and nhl[1] != unknown[1]
+    assert numbers(("Chicago Blackhawks", "CH"), ("Carolina", "car")) == nhl
+    assert numbers(("Hosts", "HOM"), ("Guests", "AWY"), "nhl") == nhl
+    assert numbers(("Hosts", "HOM"), ("Guests", "AWY")) == unknown
+    assert numbers(("Wolves", "CHI"), ("Guests", "AWY")) == unknown
+    assert numbers(("Blackhawks", "CHI"), ("Hurricanes", "CAR"), "ushl") == unknown
+
+
+def test_coincidental_penalties_leave_the_forecast_alone(model):
+    sides = ["away", "home"] * 2
+    calls = [play(3, 1129, "penalty", side, minutes=2, detail="roughing") for side in sides]
+    plays = [play(3, 1129, "stoppage", None), *calls, play(3, 1129, "faceoff")]
+    assert np.ptp(predict(model, plays).home_win[1:]) < 1e-3
+
+
 def test_more_games_than_one_call_takes(each_engine):
     model, count = each_engine, MAX_PLAYS + 3
     games = [rows_of(model, [shot(1, 9, x=float(n % 89))]) for n in range(count)]

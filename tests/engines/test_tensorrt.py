@@ -1,15 +1,17 @@
 import msgspec
+import numpy as np
+import onnxruntime
 import pytest
 import torch
-from click.testing import CliRunner
 from msgspec.structs import replace
+from structlog.testing import capture_logs
 
-from engines import choice, plans
+from engines import choice, device, plans
 from engines.bundle import Bundle
 from engines.model import Model
+from engines.tensorrt_engine import TensorRTEngine
 from hockey.errors import RinkcastError
 from tests.engines.scoring import play, predict
-from trainer.cli import main
 
 
 def read(plan):
@@ -17,11 +19,15 @@ def read(plan):
 
 
 def test_build_compiles_the_shipped_bundle_and_the_engine_loads_that(plan, double):
+    from click.testing import CliRunner
+
+    from trainer.cli import main
+
     plan.unlink()
     result = CliRunner().invoke(main, ["build"])
     assert result.stdout == f"{plan}\n"
     assert Model.load(engine="tensorrt").engine_name == "tensorrt"
-    assert double.plans == [read(plan).engine]
+    assert double.plans == [read(plan).step, read(plan).stretch]
     assert len(double.plans[0]) > 100_000
 
 
@@ -46,16 +52,68 @@ def test_a_damaged_plan_is_never_run(plan, double, harm):
 
 def test_without_a_plan_auto_says_why_and_takes_another_engine(plan, double, monkeypatch):
     plan.unlink()
-    monkeypatch.setattr(choice, "has_gpu", lambda: True)
-    reasons = []
-    assert choice.choose(Bundle.open(), "auto", reasons.append).name != "tensorrt"
-    assert len(reasons) == 1 and "rinkcast-trainer build" in reasons[0]
+    monkeypatch.setattr(choice, "has_driver", lambda: True)
+    with capture_logs() as logs:
+        assert choice.choose(Bundle.open(), "auto").name != "tensorrt"
+    assert "rinkcast-trainer build" in logs[0]["why"]
 
 
-def test_auto_takes_the_fastest(double, monkeypatch):
-    monkeypatch.setattr(choice, "has_gpu", lambda: True)
+@pytest.mark.parametrize("name", ["auto", "gpu"])
+def test_the_fastest_is_taken(double, monkeypatch, name):
+    start = TensorRTEngine.__init__
+
+    def start_on_a_card(engine, bundle):
+        start(engine, bundle)
+        engine.device = "a card"
+
+    monkeypatch.setattr(TensorRTEngine, "__init__", start_on_a_card)
+    monkeypatch.setattr(choice, "has_driver", lambda: True)
     monkeypatch.setattr(choice, "step_seconds", lambda engine, *_: engine.name != "tensorrt")
-    assert Model.load().engine_name == "tensorrt"
+    assert Model.load(engine=name).engine_name == "tensorrt"
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_the_cpu_never_stands_in_for_a_gpu_in_silence(monkeypatch):
+    with pytest.raises(RinkcastError, match=r"no engine runs on a GPU here.*driver 580"):
+        Model.load(engine="gpu")
+    monkeypatch.setattr(choice, "has_driver", lambda: True)
+    for name in ("torch", "auto"):
+        with capture_logs() as logs:
+            Model.load(engine=name)
+        assert (logs[0]["event"], logs[0]["log_level"]) == ("running on the CPU", "warning")
+
+
+def test_the_graph_for_one_play_gives_the_same_numbers():
+    pytest.importorskip("onnx")
+    sample = Bundle.open().sample
+    session = onnxruntime.InferenceSession(plans.graph_of(Bundle.open(), 1))
+    state = sample["state"][1:]
+    for rows, expected in zip(sample["rows"][:, 1:], sample["outputs"][:, 1:], strict=True):
+        outputs, state = session.run(None, {"rows": rows[None], "state": state})
+        np.testing.assert_allclose(outputs[0], expected, atol=5e-5)
+
+
+@pytest.mark.parametrize(("plays", "loops"), [(1, False), (device.MAX_STEPS, True)])
+def test_tensorrt_finds_no_loop_in_the_graph_for_one_play(built_plan, plays, loops):
+    trt = plans.library()
+    builder = trt.Builder(plans.logger(trt))
+    network, _parser = plans.parse(trt, builder, plans.graph_of(Bundle.open(), plays))
+    assert any(layer.type == trt.LayerType.TRIP_LIMIT for layer in network) == loops
+
+
+def test_an_engine_whose_capture_fails_runs_without_a_graph(double, monkeypatch, model):
+    def fail_to_capture(engine, trip):
+        double.failing = True  # as TensorRT does when it meets what a capture forbids
+        try:
+            trip()
+        finally:
+            double.failing = False
+
+    monkeypatch.setattr(device.DeviceEngine, "_captured", fail_to_capture)
+    with capture_logs() as logs:
+        uncaptured = Model.load(engine="tensorrt")
+    assert logs[0]["event"] == "running without a CUDA graph"
+    np.testing.assert_allclose(predict(uncaptured, []).mean, predict(model, []).mean, atol=5e-5)
 
 
 def test_a_failed_launch_is_an_error_and_not_the_numbers_from_before(double):

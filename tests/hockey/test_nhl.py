@@ -173,6 +173,7 @@ def test_a_real_penalty_shot(sample):
 def test_no_play_depends_on_later_ones(data):
     poll = nhl.parse((data / "nhl" / "sample" / "2019020019.json").read_bytes())
     whole, events = nhl.to_game(poll).plays, poll.plays
+    poll.game_state = "LIVE"
     for count in range(1, len(whole), 7):
         kept = {play.id for play in whole[:count]}
         poll.plays = [event for event in events if str(event.event_id) in kept]

@@ -1,7 +1,8 @@
 import pytest
+from structlog.testing import capture_logs
 
 from hockey.errors import RinkcastError
-from hockey.odds import read_odds, with_odds
+from hockey.odds import all_with_odds, read_odds, with_odds
 from hockey.simulator import simulate
 
 
@@ -19,6 +20,7 @@ def read(tmp_path, content):
         "Tonight, home_win\n\nHOME_WIN\tnote\tGAME\n55.5%\t\t2030020001\n40 %\tx\tfinal\n",
         '"game","home win (%)"\n"2,030,020,001","55,5"\nfinal,40\nlater,\n',
         "game, home_win,\n2030020001.0, .555,\nfinal, 0.4,\nfinal, 40%,\n",
+        "game,home_win\n7,NA\n2030020001,.555\n8,#N/A\n9,NaN\n10,-\nfinal,0.4\n11,n/a\n",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
@@ -30,7 +32,8 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
     [
         ("game,home_win\n1,1.85", "line 2: home_win is '1.85'"),
         ("game,home_win\n1,55", "percentage such as 55%"),
-        ("game,home_win\n1,nan", "home_win is 'nan'"),
+        ("game,home_win\n1,inf", "home_win is 'inf'"),
+        ("game,home_win\n1,NA", "no odds"),
         ("game,home_win\n1,0", "home_win is '0'"),
         ("game,home_win %\n1,0.55", "home_win is '0.55'"),
         ("game,home_win\n1,0,55", "3 cells under a header of 2"),
@@ -53,3 +56,12 @@ def test_odds_go_into_the_header_of_their_game_only():
     odds = {"sim-1": 0.6}
     assert with_odds(simulate(1), odds).header.odds == 0.6
     assert with_odds(simulate(2), odds) == simulate(2)
+
+
+def test_odds_that_match_no_game_are_named():
+    with capture_logs() as logs:
+        list(all_with_odds([simulate(1), simulate(2)], {"sim-1": 0.6, "SIM 2": 0.5}))
+    assert [(log["event"], log["first"]) for log in logs] == [
+        ("odds match no game", ["SIM 2"]),
+        ("games have no odds", ["sim-2"]),
+    ]

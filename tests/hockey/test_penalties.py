@@ -1,6 +1,6 @@
 import pytest
 
-from hockey.outlook import game_second
+from hockey.game import game_second
 from hockey.penalties import PenaltyBox
 from tests.engines.scoring import play, shot
 
@@ -18,6 +18,10 @@ def call(clock, side, minutes=2, **fields):
         ([call(10, "away", 5, detail="fighting")], 0),
         ([call(10, "away"), call(10, "home")], 0),
         ([call(10, "away"), play(1, 10, "hit")], 120),
+        ([call(10, "away", detail="roughing")], 0),
+        ([call(10, "away", detail="roughing"), play(1, 10, "faceoff", away_skaters=4)], 120),
+        ([call(10, "away"), call(10, "home"), call(10, "home")], 0),
+        ([call(10, "away"), call(10, "away"), play(1, 10, "faceoff", away_skaters=3)], 240),
         ([call(10, "away"), play(1, 10, "faceoff")], 0),
         ([call(10, "away"), play(1, 40, away_skaters=4)], 90),
         ([call(10, "away"), call(40, "away", away_skaters=4)], 210),
@@ -34,5 +38,5 @@ def call(clock, side, minutes=2, **fields):
 def test_the_home_teams_advantage(plays, man_seconds):
     box = PenaltyBox()
     for each in plays:
-        box.step(each, game_second(each))
+        box.step(each, game_second(each.period, each.clock))
     assert box.advantage(plays[-1].clock, 3600) == man_seconds

@@ -72,7 +72,7 @@ def test_fine_tuning_takes_in_new_players_and_actions_and_keeps_the_old(tmp_path
     bundle = train(games, tmp_path / "tuned", Recipe(epochs=1), model.bundle)
     tuned = Model.load(bundle.path)
     newcomer = next(each.player for each in games[0].plays if each.player)
-    assert tuned.knows(newcomer) and not model.knows(newcomer)
+    assert newcomer in set(tuned.bundle.vocabulary.players) - set(model.bundle.vocabulary.players)
     assert bundle.manifest.training.parent == model.id
     assert games[0].header.home.id in bundle.ratings.teams
 

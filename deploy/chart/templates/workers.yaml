@@ -10,10 +10,7 @@
 {{- $_ = set $labels "app.kubernetes.io/component" "worker" }}
 {{- $_ = set $labels "rinkcast/feed" $feed.name }}
 {{- $image := print (include "rinkcast.image" $) (ternary "-gpu" "" $feed.gpu) }}
-{{- $resources := $feed.resources }}
-{{- if $feed.gpu }}
-{{- $resources = merge (deepCopy $resources) (dict "limits" (dict "nvidia.com/gpu" 1)) }}
-{{- end }}
+{{- $resources := ternary $feed.gpuResources $feed.resources $feed.gpu }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -66,6 +63,9 @@ spec:
             {{- include "rinkcast.kafka" $ | nindent 12 }}
             {{- with $feed.name }}
             - {name: RINKCAST_FEED, value: {{ . | quote }}}
+            {{- end }}
+            {{- if $feed.gpu }}
+            - {name: RINKCAST_ENGINE, value: gpu}
             {{- end }}
             - {name: RINKCAST_HTTP_HOST, value: 0.0.0.0}
             - {name: RINKCAST_HTTP_PORT, value: "9100"}
