@@ -1,4 +1,4 @@
-"""Random faults over a long night: python -m benchmarks.soak [--faults 50] [--games 200]"""
+"""Random faults over a long night: python -m benchmarks.soak [--faults 50] [--brokers 3]"""
 
 import argparse
 import random
@@ -9,9 +9,9 @@ from collections import Counter
 from benchmarks import stage
 from engines.model import Model
 from tests.feeds import fickle_feed, side_by_side
-from tests.night import Crew, audit, traffic
+from tests.night import Crew, OwnBroker, OwnCluster, audit, traffic
 
-SECONDS_A_FAULT = 12  # the games are paced to outlast this
+SECONDS_A_FAULT = 20  # the games are paced to outlast this
 
 
 def main():
@@ -19,17 +19,19 @@ def main():
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--games", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--brokers", type=int, choices=(1, 3), default=1)
     options = parser.parse_args()
     chance, model = random.Random(options.seed), Model.load()
     games = stage.real_games(options.games)
     feed = side_by_side([fickle_feed(game, chance, mistakes=3) for game in games])
-    done = Counter()
-    with stage.stage() as new_rig, new_rig() as rig:
+    done, alone = Counter(), options.brokers == 1
+    with stage.stage(OwnBroker if alone else OwnCluster) as new_rig, new_rig() as rig:
         crew = Crew(rig, broker=new_rig.broker)
         with traffic(rig, feed, rate=len(feed) / (options.faults + 10) / SECONDS_A_FAULT):
             for _ in range(options.faults):
                 time.sleep(chance.uniform(0, 1.5))
-                weights = {Crew.restart_broker: 1, Crew.join: 4 * (3 - len(crew.workers))}
+                weights = {Crew.restart_broker: 1} if alone else {Crew.kill_leader: 5}
+                weights[Crew.join] = 4 * (3 - len(crew.workers))
                 if len(crew.workers) > 1:
                     weights |= {Crew.kill: 3, Crew.terminate: 2, Crew.freeze: 2}
                 (fault,) = chance.choices(list(weights), list(weights.values()))

@@ -82,9 +82,9 @@ def by_the_clock(games):
 
 
 @contextmanager
-def stage():
-    """Gives a function that makes a Rig with fresh topics, all on one broker."""
-    with tempfile.TemporaryDirectory() as folder, OwnBroker(Path(folder, "kafka")) as broker:
+def stage(kind=OwnBroker):
+    """Gives a function that makes a Rig with fresh topics, all on one broker or cluster."""
+    with tempfile.TemporaryDirectory() as folder, kind(Path(folder, "kafka")) as broker:
 
         def rig():
             made = Rig(broker.address, Path(folder), PARTITIONS)

@@ -1,7 +1,10 @@
 """The worker under strain: python -m benchmarks.worker [NAME...]"""
 
+import asyncio
 import sys
+import threading
 import time
+from collections import deque
 from datetime import datetime
 
 import numpy as np
@@ -9,10 +12,14 @@ import psutil
 from msgspec.structs import replace
 
 from benchmarks import stage
+from hockey.game import MAX_PLAYS
 from streaming.ledger import MAX_FINISHED
+from streaming.producer import feed_producer
 from tests.feeds import changes, clean_feed
 from tests.night import Crew, worker_events
 from tests.rig import wait_for
+from tests.streaming.gateway.studio import Feed, Gateway, events, opening
+from tests.streaming.test_doubt import long_game
 
 RUNS = 3
 
@@ -60,6 +67,39 @@ def correction(new_rig, games):
         ]
         waits = np.sort(stage.delays(rig, fixes, rate=4))
         return f"median {np.median(waits):.0f} ms, worst {waits[-1]:.0f} ms"
+
+
+def storm(new_rig, games):
+    """Another game's goals, to the gateway, during sixty corrections to a game of 10,000 plays."""
+    found = []
+    for pause in (0, 0.25):
+        with new_rig() as rig:
+            rig.worker()
+            gateway, game = Gateway(rig).start(), replace(long_game(MAX_PLAYS), id="0")
+            other = Feed(rig, replace(opening(), id=str(stage.PARTITIONS)))  # on its partition
+            parts = (tuple(game.plays[n : n + 2000]) for n in range(0, MAX_PLAYS, 2000))
+            rig.send(*(changes(game, header=game.header, plays=part) for part in parts))
+            gateway.state(game.id, plays=MAX_PLAYS, complete=True)
+            viewer = gateway.open(f"/games/{game.id}/stream")
+            threading.Thread(target=deque, args=[events(viewer), 0], daemon=True).start()
+            fixes = [changes(game, plays=(replace(game.plays[0], x=float(n)),)) for n in range(60)]
+            waits, peak = [], 0
+
+            async def correct(rig=rig, fixes=fixes, pause=pause):
+                async with feed_producer(rig.cluster, None) as producer:
+                    for fix in fixes:
+                        await producer.send([fix])
+                        await asyncio.sleep(pause)
+
+            (sending := threading.Thread(target=asyncio.run, args=[correct()])).start()
+            while sending.is_alive() or len(waits) < 20:
+                other.score(id=f"goal{len(waits)}")
+                began = time.monotonic()
+                gateway.state(other.id, home_score=len(waits) + 1, complete=True)
+                waits.append(time.monotonic() - began)
+                peak = max(peak, megabytes(gateway.process))
+            found.append(f"{pause} s apart: worst {max(waits):.2f} s, gateway {peak:.0f} MB")
+    return "; ".join(found)
 
 
 def failover(new_rig, games):
@@ -145,7 +185,7 @@ def recovery(new_rig, games):
         )
 
 
-MEASURES = (idle, scaling, correction, failover, backfill, flood, seasons, recovery)
+MEASURES = (idle, scaling, correction, storm, failover, backfill, flood, seasons, recovery)
 
 if __name__ == "__main__":
     real = stage.real_games(256)

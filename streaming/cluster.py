@@ -7,6 +7,7 @@ import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +17,8 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import KafkaError, SaslAuthenticationFailed, UnsupportedSaslMechanismError
 
 from hockey.errors import RinkcastError
+from streaming import mends
+from streaming.tokens import CommandTokens, TokenError
 
 REQUEST_TIMEOUT_MS = 15_000
 DIAGNOSIS_SECONDS = 3
@@ -23,6 +26,7 @@ CLOSE_SECONDS = 0.25
 
 # At DEBUG this logger prints whole requests, and a PLAIN login is one of them.
 logging.getLogger("aiokafka.conn").addFilter(lambda record: record.levelno > logging.DEBUG)
+mends.install()
 
 Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer, AIOKafkaAdminClient)
 
@@ -43,6 +47,11 @@ class Cluster:
     sasl: str | None = None
     username: str | None = None
     password: str | None = field(default=None, repr=False)
+    oauth_command: str | None = field(default=None, repr=False)
+
+    @cached_property
+    def tokens(self) -> CommandTokens | None:
+        return CommandTokens(self.oauth_command) if self.oauth_command else None
 
     def name(self, base: str, feed: str | None = None) -> str:
         """The full name of a topic or group, such as `rehearsal.rinkcast.plays.rink2`."""
@@ -71,6 +80,7 @@ class Cluster:
             "sasl_mechanism": self.sasl or "PLAIN",
             "sasl_plain_username": self.username,
             "sasl_plain_password": self.password,
+            "sasl_oauth_token_provider": self.tokens,
         }
 
     @asynccontextmanager
@@ -105,7 +115,11 @@ class Cluster:
                 (await create_conn(host, port, **options)).close()
         except ssl.SSLCertVerificationError as error:
             return f"its certificate is not trusted ({error.verify_message}); check --tls-ca"
+        except TokenError as error:
+            return str(error)
         except SaslAuthenticationFailed:
+            if self.tokens:
+                return "it refused the token that --oauth-command printed"
             return f"it refused the user {self.username!r} or the password"
         except UnsupportedSaslMechanismError:
             return f"it does not offer --sasl {self.sasl}"

@@ -1,10 +1,11 @@
 """A game's header and plays as its feed now has them, through any corrections."""
 
+import zlib
 from bisect import bisect_left
 from typing import NamedTuple
 
-from hockey.game import MAX_PLAYS, Header, Play, game_order
-from streaming.wire import Changes, Rejection
+from hockey.game import MAX_PLAYS, Header, Play, Rules, game_order
+from streaming.wire import Changes, Rejection, encode
 
 
 class Edit(NamedTuple):
@@ -12,6 +13,17 @@ class Edit(NamedTuple):
     appended: bool  # nothing changed but that plays were added at the end
     displaced: list[Play]  # earlier versions whose records may have to be withdrawn
     old_header: Header | None
+    added: list[Play]  # new plays, and new versions
+
+    def then(self, later: "Edit") -> "Edit":
+        """Both as one."""
+        displaced = list(dict.fromkeys(self.displaced + later.displaced))
+        appended = self.appended and later.appended
+        return Edit(min(self.first, later.first), appended, displaced, self.old_header, [])
+
+    def from_the_start(self) -> "Edit":
+        """The same, but that every play is published again."""
+        return self._replace(first=0, appended=False)
 
 
 class GameLog:
@@ -19,6 +31,23 @@ class GameLog:
         self.header: Header | None = None
         self.plays: list[Play] = []  # in game order
         self.by_id: dict[str, Play] = {}
+        self.newest: Play | None = None  # the last to arrive
+
+    def digest(self) -> int:
+        return zlib.crc32(encode((self.header, self.plays)))
+
+    def goals(self) -> tuple[int, int]:
+        """Home and away, without the shootout."""
+        rules = self.header.rules if self.header else Rules()
+        sides = [
+            play.side
+            for play in self.plays
+            if play.outcome == "goal" and not rules.is_shootout(play.period)
+        ]
+        return sides.count("home"), sides.count("away")
+
+    def no_edit(self) -> Edit:
+        return Edit(len(self.plays), True, [], self.header, [])
 
     def edit(self, changes: Changes) -> Edit | None:
         """Apply all the changes or, raising Rejection, none. A repeat gives None."""
@@ -34,6 +63,9 @@ class GameLog:
         if length + len(added) - len(gone) > MAX_PLAYS:
             raise Rejection(f"the game would have more than the limit of {MAX_PLAYS:,} plays")
 
+        for play in added:  # a revision tells nothing of how far the game is, unless it moves
+            if play.id not in by_id or (self.newest and self.newest.id == play.id):
+                self.newest = play
         displaced = plays.copy() if new_header else gone  # new rules can change every play's kinds
         for play in gone:
             index = bisect_left(plays, game_order(play), key=game_order)
@@ -49,4 +81,4 @@ class GameLog:
             by_id[play.id] = play
         if new_header:
             self.header, first = changes.header, 0
-        return Edit(first, first == length and not new_header, displaced, old_header)
+        return Edit(first, first == length and not new_header, displaced, old_header, added)

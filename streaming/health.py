@@ -43,6 +43,7 @@ class Health:
         self.working(advanced=False)
         metrics.LAG.clear()
         metrics.GAMES.clear()
+        metrics.GAME_HEALTH.ledgers = []
 
     def fault(self) -> str | None:
         """Why the worker must drop everything and recover from Kafka."""

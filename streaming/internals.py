@@ -15,10 +15,13 @@ from aiokafka.errors import (
     UnknownMemberIdError,
 )
 from aiokafka.protocol.group import HeartbeatRequest, LeaveGroupRequest, SyncGroupRequest
+from faust.auth import OAuthCredentials
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
+from hockey.errors import RinkcastError
 from streaming.cluster import Cluster
+from streaming.mends import LostBatch
 from streaming.rows import apply_writes
 
 SESSION_SECONDS = 6.0  # the least that brokers allow by default
@@ -83,7 +86,10 @@ class GameTable(faust.Table):
         rows: MutableMapping[bytes, bytes] = store.data
         return rows
 
-    def restore(self, records: Iterable[aiokafka.ConsumerRecord]) -> None:
+    def restore(self, records: list[aiokafka.ConsumerRecord]) -> None:
+        for record in records:
+            if isinstance(record, LostBatch):
+                raise RinkcastError(f"topic {record.topic} is damaged: {record.cause}")
         apply_writes(self.rows, ((record.key, record.value) for record in records))
         self.on_restore()
 
@@ -179,12 +185,16 @@ class App(faust.App):
     def __init__(self, cluster: Cluster, feed: str | None, lease: Lease) -> None:
         self.lease = lease
         context = cluster.ssl_context()
-        credentials = cluster.sasl and faust.SASLCredentials(
-            username=cluster.username,
-            password=cluster.password,
-            mechanism=cluster.sasl,
-            ssl_context=context,
-        )
+        credentials: Any = None
+        if cluster.sasl == "OAUTHBEARER":
+            credentials = OAuthCredentials(oauth_cb=cluster.tokens, ssl_context=context)
+        elif cluster.sasl:
+            credentials = faust.SASLCredentials(
+                username=cluster.username,
+                password=cluster.password,
+                mechanism=cluster.sasl,
+                ssl_context=context,
+            )
         super().__init__(
             cluster.name("workers", feed),
             Table=GameTable,

@@ -1,16 +1,18 @@
 """The worker's Prometheus metrics."""
 
+import time
 from collections.abc import Iterator
 
 from prometheus_client import REGISTRY, Counter, Gauge, Histogram
-from prometheus_client.core import CounterMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from streaming.ledger import PACED_SECONDS, Ledger
 from streaming.scorer import Tally
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
-INFO = Gauge("rinkcast_worker_info", "Always 1.", ["feed", "model", "engine"])
+INFO = Gauge("rinkcast_worker_info", "Always 1.", ["feed", "model", "engine", "device"])
 READY = Gauge("rinkcast_ready", "1 while the worker has recovered its games and is scoring.")
 RESTARTS = Gauge("rinkcast_restarts", "Times this worker dropped everything and recovered.")
 LAG = Gauge("rinkcast_lag_records", "Input records not yet scored.", ["partition"])
@@ -48,3 +50,39 @@ class TallyCollector(Collector):
     def collect(self) -> Iterator[CounterMetricFamily]:
         for name, meaning in _TALLIES.items():
             yield CounterMetricFamily(f"rinkcast_{name}", meaning, getattr(self._tally, name))
+
+
+class GameHealth(Collector):
+    """A series for each game that may be on air: heard of in the last hour, and no backfill."""
+
+    def __init__(self) -> None:
+        self.ledgers: list[Ledger] = []
+        REGISTRY.register(self)
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        doubted = GaugeMetricFamily("rinkcast_game_in_doubt", "1 while it is.", labels=["game"])
+        overdue = GaugeMetricFamily(
+            "rinkcast_game_overdue_seconds",
+            "How far a live game's producer is behind the heartbeat that it promised.",
+            labels=["game"],
+        )
+        now, doubts, silences = time.time(), set(), {}
+        entries = [(one, ledger) for ledger in self.ledgers for one in ledger.entries.values()]
+        for entry, ledger in entries:
+            if now - entry.touched > 3600:
+                continue
+            state = entry.state
+            board = state and state.features and state.features.board
+            if entry.doubt or (state and board and board.doubt(state.log.newest)):
+                doubts.add(entry.game)
+            live = entry.headed and entry.game in ledger.unfinished and (not board or board.plays)
+            if live and now - entry.met > PACED_SECONDS:
+                silences[entry.game] = max(0, now - entry.touched - entry.every)
+        for game in doubts:
+            doubted.add_metric([game], 1)
+        for game, seconds in silences.items():
+            overdue.add_metric([game], seconds)
+        yield from (doubted, overdue)
+
+
+GAME_HEALTH = GameHealth()

@@ -6,20 +6,17 @@ import numpy as np
 from msgspec.structs import asdict
 
 from engines.model import Predictions
-from hockey.game import SHOT, Header, Play, Rules
+from hockey.game import Header, Play
 from hockey.scoreboard import Scoreboard, clock_face, strength
 from streaming.wire import VERSION, Output
 
 
-def has_xg(play: Play, rules: Rules) -> bool:
-    return play.action == SHOT and not rules.is_shootout(play.period)
-
-
-def kinds_of(play: Play | None, rules: Rules) -> list[str]:
+def kinds_of(play: Play | None, header: Header) -> list[str]:
     """The kinds of record that a play can have."""
     if play is None:
         return []
-    kinds = {"embedding": play.player is not None, "xg": has_xg(play, rules), "forecast": True}
+    shot = header.has_xg(play.action, play.period)
+    kinds = {"embedding": play.player is not None, "xg": shot, "forecast": True}
     return [kind for kind, has in kinds.items() if has]
 
 
@@ -61,7 +58,7 @@ class Captions:
     """What a header adds to records, so that a graphic needs no join."""
 
     def __init__(self, header: Header) -> None:
-        self.rules = header.rules
+        self.header = header
         self._home, self._away = header.home.abbrev, header.away.abbrev
         self._names: dict[str | None, str] = {player.id: player.name for player in header.roster}
         self._header = asdict(header) | {
@@ -76,7 +73,7 @@ class Captions:
     ) -> None:
         record["period"] = period
         record["clock"] = clock
-        record["period_name"], record["time_left"] = clock_face(self.rules, period, clock)
+        record["period_name"], record["time_left"] = clock_face(self.header.rules, period, clock)
         record["home"] = self._home
         record["away"] = self._away
         record["home_score"], record["away_score"] = score
@@ -102,10 +99,10 @@ class Captions:
         record["goalie"] = play.goalie
         record["goalie_name"] = self._names.get(play.goalie)
 
-    def add_standing(self, record: Output, board: Scoreboard, plays: list[Play]) -> None:
+    def add_standing(self, record: Output, board: Scoreboard, plays: int) -> None:
         record["header"] = self._header
         record["status"] = board.status
-        record["plays"] = len(plays)
-        record["play"] = plays[-1].id if plays else None
+        record["plays"] = plays
+        record["play"] = board.last and board.last.id
         self.add_scoreline(record, board.period, board.clock, board.score)
         record["shootout"] = {side: list(tries) for side, tries in board.shootout.items()}

@@ -22,6 +22,15 @@ async def topic_reader(
         yield consumer
 
 
+async def offsets_at(
+    consumer: AIOKafkaConsumer, times: dict[TopicPartition, float]
+) -> dict[TopicPartition, int]:
+    """For each partition, its first record since then, or its end."""
+    ends = await consumer.end_offsets(list(times))
+    found = await consumer.offsets_for_times({p: max(0, int(1000 * t)) for p, t in times.items()})
+    return {part: found[part].offset if found[part] else ends[part] for part in times}
+
+
 async def batches_to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[list[ConsumerRecord]]:
     """Every record from the consumer's positions to the present end of its partitions."""
     ends = await consumer.end_offsets(list(consumer.assignment()))

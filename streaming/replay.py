@@ -3,23 +3,22 @@
 import asyncio
 import heapq
 import time
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 import structlog
-from aiokafka import AIOKafkaConsumer
 
 from hockey.errors import RinkcastError
 from hockey.game import SHOT, Game, Play, Rules
 from streaming import wire
 from streaming.cluster import Cluster
-from streaming.producer import FeedProducer, feed_producer
-from streaming.reader import topic_reader
-from streaming.topics import ensure_topics, partition_of
+from streaming.sender import Sender, open_sender
+from streaming.survey import REPLAYED, live_games
+from streaming.topics import partition_of
 
 log = structlog.get_logger()
 
@@ -28,6 +27,12 @@ SHOOTOUT_SECONDS = 20  # between attempts, which have no clock
 BURST = 32  # plays of one game in a row, when flat out
 WINDOW = 12  # bursts that may await the workers
 ECHO_SECONDS = 1.0  # with no word from a worker for this long, there is none to wait for
+
+
+class Burst(NamedTuple):
+    game: str
+    records: list[wire.Changes]  # the last has a heartbeat
+    last: bool
 
 
 @dataclass(frozen=True)
@@ -57,28 +62,37 @@ class Pace:
 def _take_up(game: Game) -> wire.Changes:
     """The record that opens a new run of the game."""
     log.info("replaying", game=game.id, plays=len(game.plays), simulated=game.header.simulated)
-    return wire.Changes(wire.VERSION, game.id, wire.now_ms(), game.header)
+    return _beating(wire.Changes(wire.VERSION, game.id, wire.now_ms(), game.header))
 
 
-async def replay(cluster: Cluster, feed: str | None, games: Iterable[Game], pace: Pace) -> None:
+def _beating(changes: wire.Changes) -> wire.Changes:
+    return msgspec.structs.replace(changes, heartbeat=wire.HEARTBEAT_SECONDS)
+
+
+async def replay(
+    cluster: Cluster,
+    feed: str | None,
+    games: Iterable[Game],
+    pace: Pace,
+    take_over: Collection[str] = (),
+) -> None:
     # Every file is read before anything is sent. Packed, a season waits in 70 MB.
-    packed = deque(msgspec.msgpack.encode(game) for game in games)
-    waiting = (msgspec.msgpack.decode(packed.popleft(), type=Game) for _ in range(len(packed)))
-    async with feed_producer(cluster, feed) as producer:
+    packed = {game.id: msgspec.msgpack.encode(game) for game in games}
+    waiting = (msgspec.msgpack.decode(packed.pop(id), type=Game) for id in list(packed))
+    async with open_sender(cluster, feed, [REPLAYED]) as sender:
+        for game, topic in (await live_games(cluster, packed.keys() - take_over)).items():
+            raise RinkcastError(
+                f"game {game} is live on {topic}, and a replay would replace it on air; rehearse "
+                f"under a --prefix, or give --take-over {game}"
+            )
         if pace.speed:
-            await _paced(producer, waiting, pace, pace.speed)
-        elif pace.flood:
-            bursts = _bursts(waiting)
-            while some := list(islice(bursts, SIDE_BY_SIDE)):
-                await producer.send([changes for burst in some for changes in burst])
+            await _paced(sender, waiting, pace, pace.speed)
         else:
-            count = (await ensure_topics(cluster, ["heartbeats"]))["heartbeats"]
-            async with topic_reader(cluster, {cluster.name("heartbeats"): count}) as echoes:
-                await echoes.seek_to_end()
-                await _as_fast_as_scored(producer, _bursts(waiting), echoes)
+            await _flat_out(sender, _bursts(waiting), pace.flood)
+        await sender.finish(wait=not pace.flood)
 
 
-async def _paced(producer: FeedProducer, waiting: Iterator[Game], pace: Pace, speed: float) -> None:
+async def _paced(sender: Sender, waiting: Iterator[Game], pace: Pace, speed: float) -> None:
     runs: dict[str, int] = {}  # of the games under way
     due: list[tuple[float, str, int, Play | None]] = []  # None ends a game
     next_beat = 0.0
@@ -93,29 +107,33 @@ async def _paced(producer: FeedProducer, waiting: Iterator[Game], pace: Pace, sp
             heapq.heappush(due, (at, game.id, len(game.plays), None))
         if not runs:
             return
-        ended = False
+        ended = []
         while due and due[0][0] <= now:
             _, id, _, sent = heapq.heappop(due)
             if sent:
                 records.append(wire.Changes(wire.VERSION, id, runs[id], plays=(sent,)))
             else:
-                del runs[id]
-                ended = True
+                ended.append(id)
         if now >= next_beat:
             next_beat = now + wire.HEARTBEAT_SECONDS
-            records += [
-                wire.Changes(wire.VERSION, id, run, heartbeat=wire.HEARTBEAT_SECONDS)
-                for id, run in runs.items()
-            ]
-        await producer.send(records)
+            changed = {changes.game for changes in records}
+            records += [wire.Changes(wire.VERSION, id, runs[id]) for id in runs.keys() - changed]
+        for index in {changes.game: index for index, changes in enumerate(records)}.values():
+            records[index] = _beating(records[index])
+        await sender.send(records)
+        if refused := runs.keys() & sender.refused:
+            due = sorted(item for item in due if item[1] not in refused)
+        for id in refused.union(ended):
+            del runs[id]
+            sender.end(id)
         if due and not ended:
             await asyncio.sleep(min(due[0][0], next_beat) - time.monotonic())
 
 
-def _bursts(waiting: Iterator[Game]) -> Iterator[list[wire.Changes]]:
-    """The games' records, taking turns. Each burst ends in a heartbeat."""
+def _bursts(waiting: Iterator[Game]) -> Iterator[Burst]:
+    """The games' records, taking turns."""
 
-    def of(game: Game) -> Iterator[list[wire.Changes]]:
+    def of(game: Game) -> Iterator[Burst]:
         opening = _take_up(game)
         records = [opening]
         records += [
@@ -123,7 +141,7 @@ def _bursts(waiting: Iterator[Game]) -> Iterator[list[wire.Changes]]:
         ]
         for start in range(0, len(records), BURST):
             *burst, last = records[start : start + BURST]
-            yield [*burst, msgspec.structs.replace(last, heartbeat=wire.HEARTBEAT_SECONDS)]
+            yield Burst(game.id, [*burst, _beating(last)], start + BURST >= len(records))
 
     turns = deque(map(of, islice(waiting, SIDE_BY_SIDE)))
     while turns:
@@ -135,36 +153,26 @@ def _bursts(waiting: Iterator[Game]) -> Iterator[list[wire.Changes]]:
             turns.extend(map(of, islice(waiting, 1)))
 
 
-async def _as_fast_as_scored(
-    producer: FeedProducer, bursts: Iterator[list[wire.Changes]], echoes: AIOKafkaConsumer
-) -> None:
+async def _flat_out(sender: Sender, bursts: Iterator[Burst], flood: bool) -> None:
     """Keep the workers' queue short, so that a backfill does not hold up live games.
 
     Workers pass heartbeats on in order, which tells how far they have come.
     """
-    unscored: dict[int, deque[int]] = defaultdict(deque)  # by partition, when bursts were sent
-    runs: set[tuple[str, int]] = set()
-    heard = time.monotonic()
+    unscored: list[tuple[int, int]] = []  # each burst's partition, and when it was sent
+    began = time.monotonic()
     while True:
-        room = WINDOW - sum(map(len, unscored.values()))
-        if time.monotonic() - heard > ECHO_SECONDS:
-            room = SIDE_BY_SIDE
-        if room >= WINDOW // 2:
-            some = list(islice(bursts, room))
-            for first, *_ in some:
-                runs.add((first.game, first.run))
-                unscored[partition_of(first.game, producer.partitions)].append(wire.now_ms())
-            await producer.send([changes for burst in some for changes in burst])
-            if len(some) < room:
-                return
-        for messages in (
-            await echoes.getmany(timeout_ms=0 if room >= WINDOW // 2 else 50)
-        ).values():
-            for message in messages:
-                with suppress(RinkcastError):
-                    echo = wire.decode_output(message.value)
-                    if (echo["game"], echo["run"]) in runs:
-                        heard = time.monotonic()
-                        queue = unscored[partition_of(echo["game"], producer.partitions)]
-                        while queue and queue[0] <= echo["sent"]:
-                            queue.popleft()
+        unscored = [(part, sent) for part, sent in unscored if sent > sender.scored[part]]
+        room = WINDOW - len(unscored)
+        if flood or time.monotonic() - (sender.heard or began) > ECHO_SECONDS:
+            room, unscored = SIDE_BY_SIDE, []
+        if room < WINDOW // 2:
+            await sender.wait_for_news(0.05)
+            continue
+        some, now = list(islice(bursts, room)), wire.now_ms()
+        unscored += [(partition_of(one.game, sender.producer.partitions), now) for one in some]
+        await sender.send([changes for burst in some for changes in burst.records])
+        for burst in some:
+            if burst.last:
+                sender.end(burst.game)
+        if len(some) < room:
+            return

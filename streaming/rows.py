@@ -2,18 +2,19 @@
 
 import zlib
 from collections.abc import Iterable, MutableMapping
-from typing import Self
 
 import msgspec
 from msgspec import Struct
 
 from hockey.errors import RinkcastError
+from streaming.gaps import Gaps
 from streaming.wire import Versioned
 
 VERSION = 1
 
 Received = tuple[int, bytes]  # an input record's offset and value
 Write = tuple[bytes, bytes | None]  # a changelog record; None deletes the row
+Landmark = tuple[int, int]  # the Kafka offset and checksum of an input record that was read
 Marks = dict[str, list[int]]  # for each output topic, an offset in each partition
 
 
@@ -36,24 +37,16 @@ class Segment(Row, tag="segment"):
     written: float  # seconds since 1970
     size: int  # of the records, unpacked
     packed: bytes
-
-    @classmethod
-    def of(
-        cls,
-        game: str,
-        run: int,
-        offset: int,
-        epoch: int,
-        final: bool,
-        now: float,
-        records: list[Received],
-    ) -> Self:
-        size = sum(len(value) for _, value in records)
-        packed = zlib.compress(msgspec.msgpack.encode(records), 1)
-        return cls(game, run, offset, epoch, final, now, size, packed)
+    origin: str = ""  # tells this start of the run on the partition from any other
+    gaps: Gaps = ()  # as of `offset`
+    headed: bool = True  # the run has a header
 
     def records(self) -> list[Received]:
         return msgspec.msgpack.decode(zlib.decompress(self.packed), type=list[Received])
+
+
+def pack(records: list[Received]) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(records), 1)
 
 
 class Head(Row, tag="head"):
@@ -75,6 +68,8 @@ class Marker(Row, tag="marker"):
     run: int
     offset: int
     cause: str
+    gaps: Gaps = ()  # left by the records that came too late
+    heard: float = 0  # when the last of them came
 
 
 class Checkpoint(Row, tag="checkpoint"):
@@ -85,6 +80,8 @@ class Checkpoint(Row, tag="checkpoint"):
     model: str
     # Outputs of inputs from `position` on may exist, after these. None after an orderly handover.
     marks: Marks | None
+    shift: int = 0  # added to Kafka's offsets, which start again when a topic is made anew
+    landmark: Landmark | None = None
 
 
 AnyRow = Segment | Head | Marker | Checkpoint

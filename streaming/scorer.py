@@ -3,21 +3,31 @@
 `apply` takes one record at a time and queues the rows that it needs scored; `flush` runs all games'
 rows through the engine together. Each play's records carry the `rev` of the input that caused
 them, and a correction never swallows the records before it, so batching cannot show in them.
+
+The exception is a game that has used up its credit. Its corrections are merged, and `advance`
+scores them a slice at a time, so that it holds up no other game.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from engines.model import Model
 from hockey.features import Features, Row
-from hockey.game import Header, Play
+from hockey.game import MAX_PLAYS, Header, Play
 from streaming.gamelog import Edit, GameLog
-from streaming.outputs import Captions, Numbers, has_xg, kinds_of, stamp
+from streaming.outputs import Captions, Numbers, kinds_of, stamp
 from streaming.wire import EPOCH, Changes, Output
 
 FULL_ROWS = 2048  # flushing at this many rows bounds memory, and the wait for the first of them
+REVISION = 2  # rises when the same bundle and plays come to other numbers
+SLICE_ROWS = 256
+MOST_CREDIT = 5_000  # plays that a game may have scored again at once
+CREDIT_A_SECOND = 5_000
 
 
 class Memory(NamedTuple):
@@ -31,9 +41,13 @@ class Memory(NamedTuple):
 class GameState:
     """One run of one game."""
 
-    def __init__(self, id: str, run: int) -> None:
+    def __init__(self, id: str, run: int, source: str | None = None) -> None:
         self.id = id
         self.run = run
+        self.source = source
+        self.doubt: str | None = None  # about its input; the scoreboard may have its own
+        self.scored = -1  # the rev that its queued and published records reach
+        self.credit, self.credited = float(MOST_CREDIT), -math.inf
         self.log = GameLog()
         # All three are None until there is a header, and are worked out afresh if missing.
         self.features: Features | None = None
@@ -44,6 +58,33 @@ class GameState:
     def final(self) -> bool:
         return self.features is not None and self.features.board.winner is not None
 
+    def credit_at(self, now: float) -> float:
+        earned = max(0, now - self.credited) * CREDIT_A_SECOND
+        self.credit, self.credited = min(MOST_CREDIT, self.credit + earned), now
+        return self.credit
+
+
+class Version(NamedTuple):
+    """A game as one input record left it."""
+
+    rev: int
+    plays: int
+    newest: Play | None
+    doubt: str | None
+
+    @classmethod
+    def of(cls, game: GameState, rev: int) -> "Version":
+        return cls(rev, len(game.log.plays), game.log.newest, game.doubt)
+
+
+@dataclass(slots=True)
+class Arrears:
+    """The scoring that a game is owed: merged edits, and the pass that is under way."""
+
+    edit: Edit | None = None
+    rev: int = -1
+    slices: Iterator[None] = field(default_factory=lambda: iter(()))
+
 
 @dataclass(slots=True)
 class Stretch:
@@ -53,7 +94,7 @@ class Stretch:
     features: Features
     captions: Captions
     start: Memory
-    rev: int
+    version: Version | None = None  # that its last row brings the game to, if any
     retractions: list[Output] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     # For each row: its play, the score after it, the rev to publish it at, and whether it is news.
@@ -77,32 +118,57 @@ class Scorer:
         self.model = model
         self.tally = Tally()
         self.rows = 0  # waiting for `flush`
+        self.behind: dict[GameState, Arrears] = {}  # waiting for `advance`, in turn
         self._decimals = decimals
         self._stretches: list[Stretch] = []
         self._latest: dict[GameState, Stretch] = {}
 
-    def apply(self, game: GameState, changes: Changes, rev: int, republish: bool = False) -> bool:
-        """Edit the game and queue its new records. False if the changes are a repeat."""
-        edit = game.log.edit(changes)
-        if edit is None:
-            return False
-        header = game.log.header
+    def apply(self, game: GameState, changes: Changes, rev: int) -> None:
+        """Edit the game and queue its new records."""
+        if edit := game.log.edit(changes):
+            self.score(game, edit, rev)
+
+    def score(self, game: GameState, edit: Edit, rev: int, now: float | None = None) -> None:
+        """Queue the records that an edit of the log changes. With `now`, they take credit."""
+        header, plays = game.log.header, game.log.plays
         if header is None:
-            return True
-        if edit.appended and not republish and (stretch := self._open_stretch(game, rev)):
-            self._extend(stretch, game.log.plays[edit.first :], rev, news=True)
-        else:
-            news = edit.appended or edit.old_header is None
-            self.tally.corrections += not news
-            first = 0 if republish else edit.first
-            stretch = self._rewind(game, header, rev, first, news and not republish)
-            stretch.retractions = self._retractions(game, header, edit, rev)
-        return True
+            game.scored = rev
+            return
+        news = edit.appended or edit.old_header is None
+        self.tally.corrections += not news and bool(edit.added or edit.displaced)
+        if game not in self.behind:
+            # A game's record is made from a row, so with no new play one has to be scored again.
+            extends = edit.appended and (edit.added or game in self._latest)
+            if extends and (stretch := self._open_stretch(game)):
+                self._extend(stretch, plays[edit.first :], rev, news)
+                return self._close(stretch, Version.of(game, rev))
+            charged = now is not None and edit.old_header is not None
+            if not charged or game.credit_at(now or 0) >= len(plays):
+                game.credit -= charged * len(plays)
+                return next(self._rewind(game, header, edit, rev, news, MAX_PLAYS))
+        arrears = self.behind.setdefault(game, Arrears())
+        arrears.edit, arrears.rev = arrears.edit.then(edit) if arrears.edit else edit, rev
+        return None
+
+    def advance(self, now: float) -> None:
+        """Queue a slice of the next game that is behind, and has credit. Call it after a flush."""
+        for game, arrears in list(self.behind.items()):
+            self.behind[game] = self.behind.pop(game)
+            next(arrears.slices, None)
+            edit, header = arrears.edit, game.log.header
+            if not self.rows and edit and header and game.credit_at(now) >= 0:
+                game.credit -= len(game.log.plays)
+                arrears.edit = None
+                arrears.slices = self._rewind(game, header, edit, arrears.rev, False, SLICE_ROWS)
+                next(arrears.slices)
+            if game.scored == arrears.rev:
+                del self.behind[game]
+            if self.rows:
+                return
 
     def rescore(self, game: GameState, rev: int) -> None:
         """Queue all the game's records again, as a new model must."""
-        if header := game.log.header:
-            self._rewind(game, header, rev, 0, news=False)
+        self.score(game, game.log.no_edit().from_the_start(), rev)
 
     def resume(self, game: GameState, memory: Memory) -> None:
         """Take up a stored game where the engine left it."""
@@ -135,22 +201,28 @@ class Scorer:
             totals = self._write_plays(stretch, numbers, row, records)
             row += len(stretch.rows)
             game = stretch.game
-            if latest[game] is stretch:
-                game.memory = Memory(state, *totals)
-                record = stamp("game", game.id, game.run, self.model.id, stretch.rev)
-                stretch.captions.add_standing(record, stretch.features.board, game.log.plays)
-                record["home_xg"], record["away_xg"] = totals
+            if latest[game] is not stretch:
+                continue
+            game.memory = Memory(state, *totals)
+            if version := stretch.version:
+                board, captions = stretch.features.board, stretch.captions
+                record = stamp("game", game.id, game.run, self.model.id, version.rev)
+                captions.add_standing(record, board, version.plays)
+                record["source"] = game.source
+                record["doubt"] = version.doubt or board.doubt(version.newest)
+                rated = captions.header.coverage != "goals"
+                record["home_xg"], record["away_xg"] = totals if rated else (None, None)
                 numbers.add_forecast(record, row - 1)
                 standings[game.id] = record
         records += standings.values()
         return records
 
-    def _open_stretch(self, game: GameState, rev: int) -> Stretch | None:
+    def _open_stretch(self, game: GameState) -> Stretch | None:
         """Where the game's next play goes, if the engine's work up to it is at hand."""
         if game in self._latest:
             return self._latest[game]
         if game.memory and game.features and game.captions:
-            return self._begin(Stretch(game, game.features, game.captions, game.memory, rev))
+            return self._begin(Stretch(game, game.features, game.captions, game.memory))
         return None
 
     def _begin(self, stretch: Stretch) -> Stretch:
@@ -158,17 +230,36 @@ class Scorer:
         self._latest[stretch.game] = stretch
         return stretch
 
-    def _rewind(self, game: GameState, header: Header, rev: int, first: int, news: bool) -> Stretch:
-        """Score the game from its start, and publish from the play at `first` on."""
+    def _close(self, stretch: Stretch, version: Version) -> None:
+        stretch.version, stretch.game.scored = version, version.rev
+
+    def _rewind(
+        self, game: GameState, header: Header, edit: Edit, rev: int, news: bool, at_once: int
+    ) -> Iterator[None]:
+        """Score the game from its start, and publish from the first play that the edit changed.
+
+        Each step queues `at_once` plays, of the game as it stood at the first step.
+        """
+        plays, version = game.log.plays.copy(), Version.of(game, rev)
         game.features, game.captions = self.model.features(header), Captions(header)
         start = Memory(self.model.initial_state())
-        stretch = self._begin(Stretch(game, game.features, game.captions, start, rev))
+        stretch = self._begin(Stretch(game, game.features, game.captions, start))
+        stretch.retractions = self._retractions(game, header, edit, rev)
         stretch.rows.append(game.features.opening())
         stretch.steps.append((None, (0, 0), None, False))
         self.rows += 1
-        self._extend(stretch, game.log.plays[:first], None, news=False)
-        self._extend(stretch, game.log.plays[first:], rev, news)
-        return stretch
+        for at in count(0, at_once):
+            some, unchanged = plays[at : at + at_once], max(0, edit.first - at)
+            self._extend(stretch, some[:unchanged], None, news=False)
+            self._extend(stretch, some[unchanged:], rev, news)
+            if at + at_once >= len(plays):
+                break
+            yield
+            following = self._open_stretch(game)
+            assert following
+            stretch = following
+        self._close(stretch, version)
+        yield
 
     def _extend(self, stretch: Stretch, plays: list[Play], rev: int | None, news: bool) -> None:
         features = stretch.features
@@ -176,21 +267,20 @@ class Scorer:
             stretch.rows.append(features.step(play))
             stretch.steps.append((play, features.board.score, rev, news))
         self.rows += len(plays)
-        if rev is not None:
-            stretch.rev = rev
 
     def _retractions(self, game: GameState, header: Header, edit: Edit, rev: int) -> list[Output]:
         if edit.old_header is None:
             return []  # nothing has been published
-        retractions = []
+        retractions = {}  # merged edits can displace several versions of a play
         for old in edit.displaced:
             new = game.log.by_id.get(old.id)
-            kept = kinds_of(new, header.rules)
-            lost = [kind for kind in kinds_of(old, edit.old_header.rules) if kind not in kept]
+            kept = kinds_of(new, header)
+            lost = [kind for kind in kinds_of(old, edit.old_header) if kind not in kept]
             if new and old.player and new.player and rev < EPOCH:
                 lost += ["embedding"] * (self.model.reads(old) and not self.model.reads(new))
-            retractions += [self._retraction(kind, game, old, rev) for kind in lost]
-        return retractions
+            for kind in lost:
+                retractions[kind, old.id] = self._retraction(kind, game, old, rev)
+        return list(retractions.values())
 
     def _retraction(self, kind: str, game: GameState, play: Play, rev: int) -> Output:
         record = stamp(kind, game.id, game.run, self.model.id, rev)
@@ -206,7 +296,7 @@ class Scorer:
         for row, (play, score, rev, news) in enumerate(stretch.steps, first_row):
             if play is None:
                 continue
-            shot = has_xg(play, captions.rules)
+            shot = captions.header.has_xg(play.action, play.period)
             if shot:
                 xg = numbers.xg[row]
                 if play.side == "home":
@@ -220,7 +310,7 @@ class Scorer:
             if play.player is not None and model.reads(play):
                 record = forecast.copy()
                 record["kind"] = "embedding"
-                record["known"] = known = model.knows(play.player)
+                record["known"] = known = stretch.features.knows(play.player)
                 record["mean"] = numbers.mean[row]
                 record["std"] = numbers.std[row]
                 records.append(record)

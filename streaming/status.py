@@ -47,6 +47,7 @@ class LiveGame:
     model: str
     run: int
     silent: float = 0  # seconds since its last change or heartbeat
+    doubt: str | None = None
 
 
 @dataclass
@@ -117,7 +118,7 @@ async def _live_games(cluster: Cluster, counts: dict[str, int]) -> list[LiveGame
                 game = msgspec.convert(wire.decode_output(record.value), LiveGame)
                 heard = _last_heard(game, record, newest.get((heartbeats, key)))
                 game.silent = round(max(0, time.time() - heard / 1000), 1)
-                if game.status != "final" and game.silent < LIVE_SECONDS:
+                if (game.status != "final" or game.doubt) and game.silent < LIVE_SECONDS:
                     games.append(game)
     return sorted(games, key=lambda game: game.game)
 
@@ -150,6 +151,8 @@ def print_status(status: Status) -> None:
     ]
     if games:
         console.print(_table(("GAME", "SCORE", "CLOCK", "HOME WIN", "SILENT", "MODEL"), games), "")
+    if doubts := [(game.game, game.doubt) for game in status.games if game.doubt]:
+        console.print(_table(("IN DOUBT", "WHY"), doubts[:MOST_SHOWN]), "")
     more = f" (the first {MOST_SHOWN} shown)" if len(status.games) > MOST_SHOWN else ""
     console.print(
         f"Live games: {len(status.games):,}{more}. Rejected records: {status.rejected:,}."

@@ -91,8 +91,10 @@ def _what(record: wire.Output) -> str:
         case "forecast":
             return "{home} win {home_win:.1%}, margin {margin:+.2f} ({action})".format_map(record)
         case "game":
-            text = "{status}, {home} win {home_win:.1%}, xG {away_xg:.2f}-{home_xg:.2f}"
-            return text.format_map(record) + " (simulated)" * record["header"]["simulated"]
+            text = "{status}, {home} win {home_win:.1%}"
+            text += ", xG {away_xg:.2f}-{home_xg:.2f}" * (record["home_xg"] is not None)
+            text += " (simulated)" * record["header"]["simulated"]
+            return (text + ", IN DOUBT: {doubt}" * bool(record.get("doubt"))).format_map(record)
         case "rejected":
             return "{topic}:{partition}:{offset} {cause}".format_map(record)
     return str({key: record[key] for key in record if key not in ("version", "kind", "game")})[:160]

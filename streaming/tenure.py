@@ -2,26 +2,27 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, MutableMapping
+import zlib
+from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 
-from hockey.errors import RinkcastError
 from streaming import metrics
 from streaming.health import Health
 from streaming.ledger import Ledger
+from streaming.mends import LostBatch
 from streaming.producer import send_batches
 from streaming.publisher import Publisher
-from streaming.rows import Marks
+from streaming.rows import Landmark, Marks
 from streaming.scorer import FULL_ROWS, Scorer
-from streaming.wire import Output
 
 log = structlog.get_logger()
 
 CHECKPOINT_SECONDS = 1.0
+SLICE_PAUSE_SECONDS = 0.004  # in which a live play gets in, through the scorer and out
 MARKS_SLACK = 2_000  # an idle partition's marks move once this many records lie beyond them
 
 Fetch = dict[TopicPartition, list[ConsumerRecord]]
@@ -34,6 +35,7 @@ class Services:
 
     plays: AIOKafkaConsumer
     offsets: AIOKafkaConsumer  # a connection that no long poll holds up
+    lookups: AIOKafkaConsumer  # of single input records
     producer: AIOKafkaProducer  # of the changelog; the publisher's outputs never queue behind it
     publisher: Publisher
     scorer: Scorer
@@ -42,10 +44,15 @@ class Services:
     commit: Callable[[Offsets], Awaitable[bool]]
     hand_to_agent: Callable[[tuple["Tenure", Fetch]], Awaitable[None]]
     health: Health
+    leader_lost: asyncio.Event  # set by `plays`
 
 
 def _total(marks: Marks | None) -> int:
     return sum(map(sum, marks.values())) if marks else 0
+
+
+def _landmark(record: ConsumerRecord) -> Landmark:
+    return record.offset, zlib.crc32(record.value or b"", (record.timestamp or 0) % 2**32)
 
 
 class Tenure:
@@ -58,7 +65,9 @@ class Tenure:
         self._horizon: Offsets = {}
         self._committed: Offsets = {}
         self._scoring = asyncio.Lock()  # held from applying records until their outputs are queued
+        self._placing = asyncio.Lock()  # held while finding places, which must not be cut short
         self._scored = asyncio.Event()
+        self._fell_behind = asyncio.Event()
         self._ending = asyncio.Event()
         self._over = False
 
@@ -71,16 +80,20 @@ class Tenure:
         await self._take_over()
         async with asyncio.TaskGroup() as tasks:
             fetching = tasks.create_task(self._fetch())
+            tasks.create_task(self._catch_up())
             while not await self._rest():
                 await self._checkpoint()
-            fetching.cancel()
+            async with self._placing:
+                fetching.cancel()
         async with self._scoring:
             self._over = True
         await self._checkpoint(last=True)
         self._with.plays.unsubscribe()
+        self._with.scorer.behind.clear()
 
     def end(self) -> None:
         self._ending.set()
+        self._fell_behind.set()
 
     async def score(self, fetch: Fetch) -> None:
         """The agent's work: apply a fetch's records, and queue their outputs."""
@@ -93,19 +106,33 @@ class Tenure:
             async with self._scoring:
                 if self._over:
                     return
-                notices: list[Output] = []
                 full = False
                 for ledger, one in waiting:
-                    if notice := ledger.receive(one.offset, one.key, one.value, one.timestamp, now):
-                        notices.append(notice)
-                        metrics.REJECTED.inc(notice["kind"] == "rejected")
+                    if isinstance(one, LostBatch):
+                        cause = f"a batch of its partition cannot be read ({one.cause})"
+                        await self._flush_each(ledger.lose_until(one.offset + 1, cause, now))
+                    else:
+                        ledger.receive(one.offset, one.key, one.value, one.timestamp or 0, now)
                     if full := scorer.rows >= FULL_ROWS:
                         break
-                await self._flush(notices)
+                await self._flush()
             await asyncio.sleep(0)  # lets the producer send
-        oldest = min(messages[0].timestamp for messages in fetch.values())
+        for part, messages in fetch.items():
+            self._ledgers[part].landmark = _landmark(messages[-1])
+        oldest = min(messages[0].timestamp or 1000 * now for messages in fetch.values())
         metrics.LATENCY.observe(max(0, time.time() - oldest / 1000))
         self._scored.set()
+
+    async def _catch_up(self) -> None:
+        """Score the games that fell behind, a slice at a time. It is never cancelled in a flush."""
+        scorer = self._with.scorer
+        while await self._fell_behind.wait() and not self._ending.is_set():
+            async with self._scoring:
+                scorer.advance(time.time())
+                await self._flush()
+                if not scorer.behind and not self._ending.is_set():
+                    self._fell_behind.clear()
+            await asyncio.sleep(SLICE_PAUSE_SECONDS)
 
     async def _rest(self) -> bool:
         """Wait until the next checkpoint is due. True if the tenure is ending."""
@@ -120,19 +147,8 @@ class Tenure:
             self._ledgers[part] = Ledger(
                 part.topic, part.partition, services.table, services.scorer, time.time()
             )
-        starts = await services.offsets.beginning_offsets(parts)
         ends = await self._ends()
         for part, ledger in self._ledgers.items():
-            if ledger.position > ends[part]:
-                raise RinkcastError(
-                    f"topic {part.topic} ends before the offset that its table has reached; if it "
-                    f"was deleted and made anew, delete {services.changelog} too"
-                )
-            if ledger.position < starts[part]:
-                if ledger.saved:
-                    lost = starts[part] - ledger.position
-                    log.error("input was deleted unread", partition=part.partition, records=lost)
-                ledger.skip_to(starts[part])
             if ledger.saved and ledger.saved.marks:
                 self._inherited[part] = ledger.saved.marks
             self._horizon[part] = ends[part]
@@ -140,18 +156,55 @@ class Tenure:
         # Before any output, so that the next owner knows where to look and which epoch is taken.
         await self._save(services.publisher.marks(ends), last=False)
         for ledger in self._ledgers.values():
-            for _ in ledger.rescore_outdated():
-                await self._flush([])
-                await asyncio.sleep(0)
-                services.health.working(advanced=False)
+            await self._flush_each(ledger.rescore_outdated())
         services.plays.assign(parts)
+        await self._find_places()
+
+    async def _find_places(self) -> None:
+        """Seek to where each partition was left, or own up to what has become of it."""
+        services, parts = self._with, list(self._ledgers)
+        starts = await services.offsets.beginning_offsets(parts)
+        ends = await services.offsets.end_offsets(parts)
+        services.leader_lost.clear()
+        for part, ledger in self._ledgers.items():
+            cause = None
+            if ledger.position > ends[part] or await self._is_replaced(part, starts, ends):
+                cause = "its input topic was made anew, and records may have been lost with the old"
+                self._inherited.pop(part, None)
+                self._horizon[part] = ends[part]
+                services.publisher.skip_published(list(self._inherited.values()))
+                ledger.start_over()
+            elif ledger.position < starts[part] and ledger.entries:
+                cause = "Kafka deleted some of its partition's records before they were read"
+            if cause:
+                log.error("input lost", partition=part.partition, cause=cause)
+                async with self._scoring:
+                    await self._flush_each(ledger.lose_until(starts[part], cause, time.time()))
+            ledger.position = max(ledger.position, starts[part])
         for part, ledger in self._ledgers.items():
             services.plays.seek(part, ledger.position)
+
+    async def _is_replaced(self, part: TopicPartition, starts: Offsets, ends: Offsets) -> bool:
+        """Kafka's offsets start again with a new topic, so a record that was read is looked up."""
+        plays, landmark = self._with.lookups, self._ledgers[part].landmark
+        if landmark is None or landmark[0] < starts[part]:
+            return False
+        plays.assign([part])
+        plays.seek(part, landmark[0])
+        found: list[ConsumerRecord] = []
+        while not found and await plays.position(part) < ends[part]:
+            found = (await plays.getmany(timeout_ms=200, max_records=1)).get(part, [])
+        plays.unsubscribe()
+        return not found or _landmark(found[0]) != landmark
 
     async def _fetch(self) -> None:
         plays = self._with.plays
         while True:
-            if fetch := await plays.getmany(timeout_ms=1000):
+            fetch = await plays.getmany(timeout_ms=1000)
+            if self._with.leader_lost.is_set():
+                async with self._placing:
+                    await self._find_places()
+            elif fetch:
                 self._scored.clear()
                 await self._with.hand_to_agent((self, fetch))
                 await self._scored.wait()
@@ -159,13 +212,26 @@ class Tenure:
                 for part, ledger in self._ledgers.items():
                     ledger.position = await plays.position(part)
 
-    async def _flush(self, notices: list[Output]) -> None:
-        scorer, records = self._with.scorer, notices
+    async def _flush(self) -> None:
+        scorer, records = self._with.scorer, []
         if scorer.rows:
             metrics.BATCH.observe(scorer.rows)
             with metrics.ENGINE.time():
-                records = scorer.flush() + notices
+                records = scorer.flush()
+        for ledger in self._ledgers.values():
+            if notices := ledger.take_notices():
+                records += notices
+                metrics.REJECTED.inc(sum(notice["kind"] == "rejected" for notice in notices))
+        if scorer.behind:
+            self._fell_behind.set()
         await self._with.publisher.publish(records)
+
+    async def _flush_each(self, games: Iterable[str]) -> None:
+        for _ in games:
+            await self._flush()
+            await asyncio.sleep(0)
+            self._with.health.working(advanced=False)
+        await self._flush()
 
     async def _ends(self) -> Offsets:
         parts = [*self._ledgers, *self._with.publisher.partitions]
@@ -177,10 +243,12 @@ class Tenure:
         ends = await self._ends()
         async with self._scoring:
             for part, ledger in self._ledgers.items():
-                if ledger.position >= self._horizon[part]:
+                if ledger.position >= self._horizon[part] and not self._with.scorer.behind:
                     self._inherited.pop(part, None)
+                ledger.remind(time.time())
             if not self._inherited:
                 self._with.publisher.skip_published([])
+            await self._flush()
         before = {part: ledger.saved for part, ledger in self._ledgers.items()}
         positions = await self._save(self._with.publisher.marks(ends), last)
         # The table says where to resume. Committed offsets are for lag monitors and autoscalers.
@@ -192,7 +260,8 @@ class Tenure:
             behind |= lag > 0
             advanced |= saved is None or saved.position < positions[part]
             metrics.LAG.labels(part.partition).set(lag)
-            metrics.GAMES.labels(part.partition).set(ledger.unfinished)
+            metrics.GAMES.labels(part.partition).set(len(ledger.unfinished))
+        metrics.GAME_HEALTH.ledgers = list(self._ledgers.values())
         if advanced or not behind:
             self._with.health.working(advanced=True)
 

@@ -18,18 +18,24 @@ log = structlog.get_logger()
 HOUR_MS = 3_600_000
 LEAST_MESSAGE_BYTES = 1_000_000  # about Kafka's default, which holds the largest record or batch
 _WEEK = {"cleanup.policy": "delete", "retention.ms": 7 * 24 * HOUR_MS}
+# Delays are counted from these times, so they are the brokers' and not each worker's own.
+_TIMED = {"message.timestamp.type": "LogAppendTime"}
 SETTINGS: dict[str, dict[str, Any]] = {
     "plays": _WEEK,
-    "embeddings": _WEEK,
-    "xg": _WEEK,
-    "forecasts": _WEEK,
+    "embeddings": _WEEK | _TIMED,
+    "xg": _WEEK | _TIMED,
+    "forecasts": _WEEK | _TIMED,
     "rejected": _WEEK,
-    "heartbeats": {"cleanup.policy": "delete", "retention.ms": HOUR_MS, "segment.ms": HOUR_MS},
+    "heartbeats": {"cleanup.policy": "delete", "retention.ms": HOUR_MS, "segment.ms": HOUR_MS}
+    | _TIMED,
     # The last hour stays whole, for graphics that run behind the data.
-    "games": {"cleanup.policy": "compact", "min.compaction.lag.ms": HOUR_MS, "segment.ms": HOUR_MS},
+    "games": {"cleanup.policy": "compact", "min.compaction.lag.ms": HOUR_MS, "segment.ms": HOUR_MS}
+    | _TIMED,
     # Recovery reads all of it, so it is compacted early and often.
-    "table": {"cleanup.policy": "compact", "segment.ms": 300_000, "min.cleanable.dirty.ratio": 0.1},
+    "table": {"cleanup.policy": "compact", "segment.ms": 600_000, "min.cleanable.dirty.ratio": 0.1},
 }
+ESSENTIAL = ("cleanup.policy", "retention.ms")  # a cluster may refuse any other
+_REFUSALS = (errors.PolicyViolationError.errno, errors.InvalidConfigurationError.errno)
 PER_FEED = ("plays", "table")
 TOPIC_OF_KIND = {
     "embedding": "embeddings",
@@ -91,17 +97,22 @@ async def _create(
 ) -> None:
     settings = SETTINGS[base] | {"min.insync.replicas": min(2, max(1, replication - 1))}
     config = {key: str(value) for key, value in settings.items()}
-    response = await admin.create_topics(
-        [NewTopic(name, partitions, replication, topic_configs=config)]
-    )
-    for _, code, message in response.topic_errors:
-        if code not in (0, errors.TopicAlreadyExistsError.errno):
-            wanted = ", ".join(f"{key}={value}" for key, value in config.items())
+    while True:
+        topic = NewTopic(name, partitions, replication, topic_configs=config)
+        ((_, code, message),) = (await admin.create_topics([topic])).topic_errors
+        if code in (0, errors.TopicAlreadyExistsError.errno):
+            return
+        optional = [key for key in config if key not in ESSENTIAL]
+        if code not in _REFUSALS or not optional:
+            wanted = ", ".join(f"{key}={value}" for key, value in settings.items())
             raise RinkcastError(
                 f"topic {name} is missing and cannot be created "
                 f"({message or errors.for_code(code).message}); have it created with "
                 f"{partitions} partitions and {wanted}"
             )
+        refused = [key for key in optional if key in (message or "")] or optional
+        log.warning("topic settings refused", topic=name, settings=refused, cause=message)
+        config = {key: value for key, value in config.items() if key not in refused}
 
 
 async def _check(
@@ -121,7 +132,7 @@ async def _check(
                 continue
             actual = {entry[0]: entry[1] for entry in entries}
             wanted = SETTINGS[bases[name]]
-            if actual["cleanup.policy"] != wanted["cleanup.policy"]:
+            if actual.get("cleanup.policy") not in (None, wanted["cleanup.policy"]):
                 raise RinkcastError(
                     f"topic {name} has cleanup.policy={actual['cleanup.policy']}, which would lose "
                     f"records; set it to {wanted['cleanup.policy']}"
@@ -129,8 +140,9 @@ async def _check(
             actual["replication"] = len(found[name][0]["replicas"])
             floors = {key: wanted.get(key, 0) for key in ("retention.ms", "min.compaction.lag.ms")}
             floors |= {"replication": replication, "max.message.bytes": LEAST_MESSAGE_BYTES}
+            # Not every kind of broker has every setting.
             for key, least in floors.items():
-                if 0 <= int(actual[key]) < least:
+                if 0 <= int(-1 if actual.get(key) is None else actual[key]) < least:
                     log.warning(
                         "topic setting is low",
                         topic=name,

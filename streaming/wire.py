@@ -8,11 +8,12 @@ import msgspec
 from msgspec import Meta
 
 from hockey.errors import RinkcastError
-from hockey.game import MAX_PLAYS, Header, Id, Play, Record
+from hockey.game import MAX_PLAYS, Header, Id, Play, Record, Text
 
 VERSION = 1
 MAX_RECORD_BYTES = 512 * 1024
 HEARTBEAT_SECONDS = 5.0
+MAX_RUN_AHEAD_MS = 24 * 3_600_000  # more than any time zone taken for UTC
 EPOCH = 10**12  # a rev is epoch × EPOCH + offset, so a new model's records outrank the old one's
 
 Output = dict[str, Any]
@@ -20,6 +21,16 @@ Output = dict[str, Any]
 
 class Rejection(Exception):
     """Why an input record cannot be applied."""
+
+
+class Check(Record, frozen=True):
+    """What the source holds once a record is applied. The worker holds its own game against it."""
+
+    plays: int | None = None
+    home_goals: int | None = None  # without the shootout
+    away_goals: int | None = None
+    digest: int | None = None
+    doubt: Text | None = None  # why the source itself may be wrong
 
 
 class Changes(Record, frozen=True):
@@ -33,6 +44,7 @@ class Changes(Record, frozen=True):
     plays: Annotated[tuple[Play, ...], Meta(max_length=MAX_PLAYS)] = ()
     retract: Annotated[tuple[Id, ...], Meta(max_length=MAX_PLAYS)] = ()
     heartbeat: Annotated[float, Meta(gt=0, le=3600)] | None = None  # seconds until the next one
+    check: Check | None = None
 
     def __post_init__(self) -> None:
         count = len(self.plays) + len(self.retract)
@@ -52,6 +64,11 @@ encode = msgspec.msgpack.Encoder().encode  # of input and output records alike
 def now_ms() -> int:
     """The time as runs and Kafka count it."""
     return time.time_ns() // 1_000_000
+
+
+def is_far_ahead(run: int, now: float) -> bool:
+    """No producer has taken a game up then, and such a run would outrank all others for good."""
+    return run > 1000 * now + MAX_RUN_AHEAD_MS
 
 
 def decode_input(key: bytes | None, value: bytes | None) -> Changes:

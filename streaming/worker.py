@@ -13,7 +13,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from faust.types import TP
 
 from engines.model import Model
-from streaming import metrics, rows
+from streaming import mends, metrics, rows
 from streaming.cluster import Cluster, Unreachable
 from streaming.health import Health, endpoints
 from streaming.internals import App, Lease
@@ -50,7 +50,7 @@ class Worker:
             counts = await self._find_topics(patience if self._supervisor.restarts else 0)
             scorer = Scorer(model := load())
             metrics.TallyCollector(scorer.tally)
-            metrics.INFO.labels(self._feed or "", model.id, model.engine_name).set(1)
+            metrics.INFO.labels(self._feed or "", model.id, model.engine_name, model.device).set(1)
             self._health.working(advanced=False)
             self._supervisor.watch()
             app = App(self._cluster, self._feed, self._lease)
@@ -111,6 +111,9 @@ class Worker:
                 consumer_timeout_ms=60_000,
             ),
             offsets=await consumer(),
+            lookups=await consumer(
+                auto_offset_reset="earliest", max_partition_fetch_bytes=1, fetch_max_wait_ms=1
+            ),
             producer=await producer(),
             publisher=Publisher(self._cluster, self._topic, counts, await producer(), reader),
             scorer=scorer,
@@ -119,7 +122,9 @@ class Worker:
             commit=app.commit_offsets,
             hand_to_agent=fetches.put,
             health=self._health,
+            leader_lost=asyncio.Event(),
         )
+        mends.on_lost_leader(self._services.plays, self._services.leader_lost.set)
         signals: Any = app  # Faust's types allow its handlers no arguments
         signals.on_partitions_revoked.connect(self._on_revoked)
         signals.on_partitions_assigned.connect(self._on_assigned)

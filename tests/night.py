@@ -6,7 +6,9 @@ import signal
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+
+from aiokafka.admin import AIOKafkaAdminClient
 
 from streaming import wire
 from streaming.broker import free_port, run_broker
@@ -14,25 +16,67 @@ from streaming.cluster import Unreachable
 from streaming.ledger import Ledger
 from streaming.producer import feed_producer
 from streaming.scorer import Scorer
+from streaming.topics import layouts
 from tests.rig import PLAY_TOPICS, close, wait_for
 
 
 class OwnBroker(ExitStack):
     """A broker that may be killed."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, settings=lambda address: {}):
         super().__init__()
         self.port, self.folder = free_port(), folder
         self.address = f"127.0.0.1:{self.port}"
+        self.settings = settings(self.address)
         self.start()
 
     def start(self):
-        self.process = self.enter_context(run_broker(self.port, self.folder))
+        self.process = self.enter_context(run_broker(self.port, self.folder, self.settings))
         self.callback(self.process.kill)
 
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+class OwnCluster(ExitStack):
+    """Three brokers, each of which leads some partitions, and their controller."""
+
+    def __init__(self, folder):
+        super().__init__()
+        voter = f"127.0.0.1:{free_port()}"
+        shared = {"controller.quorum.voters": f"9@{voter}", "offsets.topic.replication.factor": 3}
+
+        def node(id, role, listener):
+            own = {"node.id": id, "process.roles": role}
+            return self.enter_context(
+                OwnBroker(folder / str(id), lambda at: shared | own | {"listeners": listener(at)})
+            )
+
+        node(9, "controller", lambda _: f"CONTROLLER://{voter}")
+        self.brokers = [node(id, "broker", "CLIENTS://{}".format) for id in (1, 2, 3)]
+        self.address = ",".join(broker.address for broker in self.brokers)
+
+    def kill_a_leader(self, cluster):
+        """The broker that leads most of the input. It returns once every replica has caught up."""
+
+        async def partitions():
+            async with cluster.connect(AIOKafkaAdminClient) as admin:
+                return await layouts(admin)
+
+        def in_sync():
+            with suppress(Unreachable):
+                found = asyncio.run(partitions()).values()
+                return all(len(part["isr"]) == 3 for parts in found for part in parts)
+
+        leaders = Counter(
+            part["leader"] for part in asyncio.run(partitions())[cluster.name("plays")]
+        )
+        broker = self.brokers[leaders.most_common(1)[0][0] - 1]
+        broker.kill()
+        time.sleep(6)  # until the controller has chosen other leaders
+        broker.start()
+        wait_for(in_sync, 120, "replicas in sync")
 
 
 class Crew:
@@ -90,6 +134,10 @@ class Crew:
         with self._rebalance():
             frozen.send_signal(signal.SIGCONT)
 
+    def kill_leader(self):
+        self.broker.kill_a_leader(self.rig.cluster)
+        self.settle()
+
     def restart_broker(self, meanwhile=lambda: time.sleep(3)):
         with self._rebalance():
             self.broker.kill()
@@ -140,7 +188,8 @@ def undisturbed(rig, model, feed=None):
     for message in rig.read_raw("plays", feed=feed):
         if message.partition not in ledgers:
             ledgers[message.partition] = Ledger(message.topic, message.partition, {}, scorer, 0)
-        ledgers[message.partition].receive(message.offset, message.key, message.value, 0, 0)
+        record = message.offset, message.key, message.value, message.timestamp
+        ledgers[message.partition].receive(*record, time.time())
         if scorer.rows > 2000:
             yield from scorer.flush()
     yield from scorer.flush()

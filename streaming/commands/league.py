@@ -55,11 +55,16 @@ api_option = option("--api", default=LEAGUE_API, callback=_url, help="The NHL's 
 @command()
 @click.argument("games", nargs=-1, required=True, callback=_games)
 @api_option
-@option("--interval", default=LEAGUE_INTERVAL, type=Seconds(0.001, 600), help="Between polls.")
+@option(
+    "--interval",
+    default=LEAGUE_INTERVAL,
+    type=Seconds(0.001, 600),
+    help="Between a game's polls, at least.",
+)
 @option(
     "--linger",
     type=Seconds(0),
-    help="Leave a finished game after this long without a correction.  [default: 60 polls]",
+    help="Leave a finished game after this long without a correction.  [default: 300]",
 )
 @option("--new-run", is_flag=True, help="Start the games afresh, whatever was sent before.")
 @odds_option
@@ -81,7 +86,7 @@ def follow(cluster: "Cluster", feed: str | None, games: list[str], **plan: Any) 
 @click.argument("season", callback=_year)
 @click.argument("dir", type=click.Path(file_okay=False, path_type=Path))
 @api_option
-@option("--interval", default=0.5, type=Seconds(0, 600), help="Between requests.")
+@option("--interval", default=1.0, type=Seconds(0, 600), help="Between requests.")
 def download(season: int, dir: Path, api: str, interval: float) -> None:
     """Fetch a SEASON's finished games, such as 2023-24's, into DIR. Games there are kept."""
     from streaming.league.download import download as fetch_season

@@ -37,7 +37,7 @@ engine_option = option(
     "--engine",
     default="auto",
     type=click.Choice(ENGINE_NAMES, case_sensitive=False),
-    help="What runs the model; auto takes the fastest that this machine can.",
+    help="What runs the model; auto takes the fastest here, and gpu the fastest on a GPU.",
 )
 
 _CLUSTER_OPTIONS = (
@@ -50,11 +50,14 @@ _CLUSTER_OPTIONS = (
     option("--tls-cert", type=FILE, help="A client certificate and key (PEM). Implies --tls."),
     option(
         "--sasl",
-        type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], case_sensitive=False),
+        type=click.Choice(
+            ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"], case_sensitive=False
+        ),
         help="Log in with this mechanism.",
     ),
     option("--username", help="For --sasl."),
     option("--password-file", type=FILE, help="For --sasl; or set RINKCAST_PASSWORD."),
+    option("--oauth-command", help="For --sasl OAUTHBEARER: a command that prints a token."),
 )
 
 
@@ -72,7 +75,11 @@ def cluster_options(function: Callable[..., None]) -> Callable[..., None]:
         names = Cluster.__dataclass_fields__.keys() - {"password"}
         settings = {name: options.pop(name) for name in names}
         settings["tls"] = bool(settings["tls"] or settings["tls_ca"] or settings["tls_cert"])
-        if settings["sasl"] and not (settings["username"] and password):
+        if (settings["sasl"] == "OAUTHBEARER") != bool(settings["oauth_command"]):
+            raise RinkcastError("--sasl OAUTHBEARER and --oauth-command need each other")
+        if settings["sasl"] not in (None, "OAUTHBEARER") and not (
+            settings["username"] and password
+        ):
             raise RinkcastError("--sasl needs --username, and RINKCAST_PASSWORD or --password-file")
         start_logs()
         function(cluster=Cluster(password=password, **settings), **options)

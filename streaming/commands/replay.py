@@ -48,6 +48,12 @@ def speed_option(default: str) -> Callable[[Any], Any]:
 @option("--clock", callback=_time_left, help="Start with this time left in --period, as M:SS.")
 @option("--intermission", default=0, type=click.IntRange(0), help="Seconds between periods.")
 @option("--flood", is_flag=True, help="At --speed max, do not wait for the workers to keep up.")
+@option(
+    "--take-over",
+    multiple=True,
+    metavar="GAME",
+    help="Replace this game on air even if it is live.",
+)
 @feed_option
 @odds_option
 @cluster_options
@@ -59,14 +65,15 @@ def replay(
     clock: int | None,
     intermission: int,
     flood: bool,
+    take_over: tuple[str, ...],
     feed: str | None,
     odds: dict[str, float],
 ) -> None:
     """Send game files or folders into Kafka. Each replay of a game plays it afresh."""
     from hockey.feeds import read_games
-    from hockey.odds import with_odds
+    from hockey.odds import all_with_odds
     from streaming import replay as replaying
 
-    games = (with_odds(game, odds) for game in read_games(paths))
+    games = all_with_odds(read_games(paths), odds)
     pace = replaying.Pace(speed, period, clock, intermission, flood)
-    run(replaying.replay(cluster, feed, games, pace))
+    run(replaying.replay(cluster, feed, games, pace, take_over))

@@ -29,12 +29,12 @@ def score(
 
     from engines.model import Model
     from hockey.feeds import game_files, read_games
-    from hockey.odds import with_odds
+    from hockey.odds import all_with_odds
     from streaming.offline import score_games
 
     start_logs()
     game_files(paths)  # a missing file is named before anything else is said
-    games = (with_odds(game, odds) for game in read_games(paths))
+    games = all_with_odds(read_games(paths), odds)
     batches = score_games(games, Model.load(model, engine))
     gc.set_threshold(100_000)  # records die young, and by their reference counts
     if out:

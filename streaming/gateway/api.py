@@ -168,7 +168,7 @@ class Api:
 
     async def _states(self, games: list[str], delay: float) -> list[tuple[Frame, Health]]:
         frames = await self._archive.frames(games, delay)
-        return [(frame, self._store.health(frame.entry, time.time(), delay)) for frame in frames]
+        return [(frame, self._store.health(frame, time.time(), delay)) for frame in frames]
 
     async def _tonight(self, request: web.Request) -> list[tuple[Frame, Health]]:
         return await self._states(self._store.tonight(time.time()), delay_of(request))

@@ -2,9 +2,7 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from contextlib import suppress
-from typing import Any
 
 import structlog
 from aiokafka import TopicPartition
@@ -12,7 +10,7 @@ from aiokafka import TopicPartition
 from streaming.cluster import Unreachable
 from streaming.gateway.history import Frame, History, forget
 from streaming.gateway.intake import Intake, game_of
-from streaming.gateway.records import PLAY_TOPICS, UNREADABLE, decode_play
+from streaming.gateway.records import UNREADABLE, decode_play
 from streaming.gateway.spans import Span, read_spans
 from streaming.gateway.store import Listing, entry_of
 
@@ -22,8 +20,6 @@ log = structlog.get_logger()
 # ones, so the second looks from when the feed took up the game.
 MARGINS = (2, 60)
 WAIT_SECONDS = 3
-
-Found = defaultdict[str, defaultdict[str, list[Any]]]  # by game, then topic
 
 
 class Archive:
@@ -71,27 +67,27 @@ class Archive:
                 await asyncio.sleep(1)
             else:
                 for history, _ in wanted:
-                    _merge(history, found.pop(history.game, {}))
+                    history.merge(found[history.game], time.time())
                     await asyncio.sleep(0)
             for history, _ in wanted:
                 assert history.search
                 history.search.set()
                 history.search = None
 
-    async def _search(self, wanted: list[tuple[History, Listing]]) -> Found:
-        intake, games = self._intake, {history.game for history, _ in wanted}
-        found: Found = defaultdict(lambda: defaultdict(list))
+    async def _search(self, wanted: list[tuple[History, Listing]]) -> dict[str, History]:
+        intake, listings = self._intake, {history.game: listing for history, listing in wanted}
+        found = {game: History(game) for game in listings}
         async for batch in read_spans(intake.cluster, self._spans(wanted)):
             base = intake.bases[batch[0].topic]
             for record in batch:
-                if (game := game_of(record)) not in games:
+                if (game := game_of(record)) not in found:
                     continue
                 try:
-                    found[game][base].append(
-                        entry_of(record.value or b"", record.timestamp / 1000, 0)
-                        if base == "games"
-                        else decode_play(base, record.value or b"")
-                    )
+                    if base == "games":
+                        stamp = (record.timestamp or 0) / 1000 + listings[game].slow
+                        found[game].add_entry(entry_of(record.value or b"", stamp, 0), time.time())
+                    else:
+                        found[game].add_plays(base, [decode_play(base, record.value or b"")])
                 except UNREADABLE as error:
                     intake.skip(record, error)
         return found
@@ -113,13 +109,3 @@ class Archive:
                     others = spans.get(part, span)
                     spans[part] = min(span[0], others[0]), max(span[1], others[1])
         return spans
-
-
-def _merge(history: History, found: dict[str, list[Any]]) -> None:
-    """All at once, so that no viewer sees the game being rebuilt."""
-    now = time.time()
-    for entry in found.get("games", ()):
-        history.add_entry(entry, now)
-    for base in PLAY_TOPICS:
-        history.add_plays(base, found.get(base, ()))
-    history.searches += 1

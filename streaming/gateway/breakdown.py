@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from msgspec import Meta, Struct
 
-from hockey.game import PERIODS, SHOT, Outcome, Rules, Side, other
+from hockey.game import PERIODS, Header, Outcome, Rules, Side, other
 from hockey.scoreboard import Strength, clock_face
 from streaming.gateway.records import LAST_PERIOD, Forecast, Standing, Xg, header_of
 from streaming.gateway.versions import Career, Run
@@ -58,10 +58,12 @@ class Correction(Struct, gc=False):
 
 
 class Split(Struct, kw_only=True, gc=False):
-    home_xg: float = 0
-    away_xg: float = 0
-    home_shots: int = 0
-    away_shots: int = 0
+    """The xG and the shots are null where the feed lists only goals."""
+
+    home_xg: float | None = 0
+    away_xg: float | None = 0
+    home_shots: int | None = 0
+    away_shots: int | None = 0
     home_goals: int = 0
     away_goals: int = 0
 
@@ -121,12 +123,17 @@ def break_down(standing: Standing, run: Run) -> Breakdown:
     """The plays behind a `game` record, or nothing unless they are exactly its own."""
     if standing.play is not None and standing.play not in run.forecasts.by_play:
         return Breakdown()
-    rules = header_of(standing).rules
+    if standing.rev < max(run.forecasts.floor, run.xg.floor):
+        return Breakdown()
+    header = header_of(standing)
+    rules = header.rules
     careers = run.careers(standing.rev)
     forecasts = [career.record for career in careers if not career.withdrawn]
     xg = run.xg.at(standing.rev)
-    if not _agree(standing, rules, forecasts, xg):
+    if not _agree(standing, header, forecasts, xg):
         return Breakdown()
+    # Plays of an overtime that there cannot be are in no chart.
+    forecasts = [forecast for forecast in forecasts if forecast.period <= standing.period]
     starts = _starts(rules)
     timeline = [_moment(Moment, forecast, starts) for forecast in forecasts]
     shots = [
@@ -139,7 +146,7 @@ def break_down(standing: Standing, run: Run) -> Breakdown:
         for moment in timeline
         if moment.outcome == "goal" and not rules.is_shootout(moment.period)
     ]
-    return Breakdown(
+    plays = Breakdown(
         complete=True,
         timeline=timeline,
         shots=shots,
@@ -153,27 +160,32 @@ def break_down(standing: Standing, run: Run) -> Breakdown:
         xg_by_player=_by_player(shots, goals),
         goalies=_by_goalie(shots),
     )
+    if standing.home_xg is None:
+        plays.xg_by_strength, plays.xg_by_player = [], []
+        for split in plays.xg_by_period:
+            split.home_xg = split.away_xg = split.home_shots = split.away_shots = None
+    return plays
 
 
-def _agree(standing: Standing, rules: Rules, forecasts: list[Forecast], xg: dict[str, Xg]) -> bool:
+def _agree(
+    standing: Standing, header: Header, forecasts: list[Forecast], xg: dict[str, Xg]
+) -> bool:
     """The topics arrive apart, so half of a correction may be here and half on its way."""
-    shots = [
-        each for each in forecasts if each.action == SHOT and not rules.is_shootout(each.period)
-    ]
+    shots = [each for each in forecasts if header.has_xg(each.action, each.period)]
     if len(forecasts) != standing.plays or len(shots) != len(xg):
         return False
     if not forecasts:
         return True
     if any(shot.play not in xg or xg[shot.play].facts != shot.facts for shot in shots):
         return False
-    last = forecasts[-1]
+    last = next((each for each in forecasts[::-1] if each.period <= standing.period), forecasts[-1])
     totals = (xg[shots[-1].play].home_xg, xg[shots[-1].play].away_xg) if shots else (0, 0)
     return (
         (last.play, last.period, last.clock) == (standing.play, standing.period, standing.clock)
         and (last.home_score, last.away_score) == (standing.home_score, standing.away_score)
-        and abs(last.home_win - standing.home_win) < TOLERANCE
-        and abs(totals[0] - standing.home_xg) < TOLERANCE
-        and abs(totals[1] - standing.away_xg) < TOLERANCE
+        and abs(forecasts[-1].home_win - standing.home_win) < TOLERANCE
+        and abs(totals[0] - (standing.home_xg or 0)) < TOLERANCE
+        and abs(totals[1] - (standing.away_xg or 0)) < TOLERANCE
     )
 
 
@@ -219,13 +231,9 @@ def _corrections(careers: list[Career], starts: list[int]) -> list[Correction]:
 
 
 def _split(split: S, shots: list[Shot], goals: Iterable[Moment] | None = None) -> S:
-    for shot in shots:
-        if shot.side == "home":
-            split.home_xg += shot.xg
-            split.home_shots += 1
-        else:
-            split.away_xg += shot.xg
-            split.away_shots += 1
+    home, away = ([shot.xg for shot in shots if shot.side == side] for side in get_args(Side))
+    split.home_xg, split.home_shots = sum(home), len(home)
+    split.away_xg, split.away_shots = sum(away), len(away)
     for goal in shots if goals is None else goals:
         if goal.outcome == "goal":
             split.home_goals += goal.side == "home"

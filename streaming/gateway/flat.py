@@ -3,14 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import Any
 from xml.etree import ElementTree
 
 import msgspec
 
 from hockey.game import Side
-from streaming.gateway.breakdown import Breakdown
+from streaming.gateway.breakdown import Breakdown, Split
 from streaming.gateway.history import Entry, Frame
 from streaming.gateway.records import Shootout, Standing, header_of
 from streaming.gateway.store import Health
@@ -38,6 +39,9 @@ def row_of(frame: Frame, health: Health) -> Row:
         *_forecast(frame.standing),
         *_totals(frame.standing, frame.breakdown),
         *_people(frame.breakdown),
+        # Some systems bind a column by its number, so new ones go last.
+        *_by_strength(frame.breakdown, SIDES, "empty_net", "penalty_shot"),
+        ("doubt", health.doubt),
     ]
     # An empty string, not null: some systems drop a column whose first value is null.
     return {
@@ -59,7 +63,8 @@ def _about(game: Standing, health: Health) -> Cells:
     header = header_of(game)
     for key in ("game", "run", "rev"):
         yield key, getattr(game, key)
-    yield from msgspec.structs.asdict(health).items()
+    for key in ("stale", "stale_reason", "age", "delay"):
+        yield key, getattr(health, key)
     yield "simulated", header.simulated
     yield "simulated_label", "SIMULATED" if header.simulated else None
     for key in ("status", "period", "period_name", "time_left"):
@@ -112,15 +117,21 @@ def _totals(game: Standing, plays: Breakdown) -> Cells:
         "p3": plays.xg_by_period[2:3],
         "ot": plays.xg_by_period[3:],
     }
-    strengths = {
-        name: [split for split in plays.xg_by_strength if split.strength == name]
-        for name in ("even", "power_play", "short_handed")
-    }
     for side in SIDES:
-        yield from _number(f"{side}_xg", getattr(game, f"{side}_xg"))
-        for name, splits in (periods | strengths).items():
-            xg = sum(getattr(split, f"{side}_xg") for split in splits) if splits else None
-            yield from _number(f"{side}_xg_{name}", xg)
+        yield from _number(f"{side}_xg", total := getattr(game, f"{side}_xg"))
+        for name, splits in periods.items():
+            yield from _xg(side, name, [] if total is None else splits)
+        yield from _by_strength(plays, [side], "even", "power_play", "short_handed")
+
+
+def _by_strength(plays: Breakdown, sides: Iterable[Side], *names: str) -> Cells:
+    for side, name in product(sides, names):
+        yield from _xg(side, name, [one for one in plays.xg_by_strength if one.strength == name])
+
+
+def _xg(side: Side, name: str, splits: Sequence[Split]) -> Cells:
+    xg = sum(getattr(split, f"{side}_xg") for split in splits) if splits else None
+    yield from _number(f"{side}_xg_{name}", xg)
 
 
 def _people(plays: Breakdown) -> Cells:

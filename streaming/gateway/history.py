@@ -1,11 +1,13 @@
 """One game's recent past, from which its state at any moment of it is worked out."""
 
 import asyncio
+import time
 import zlib
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -14,13 +16,14 @@ import msgspec
 from msgspec.structs import asdict
 
 from streaming.gateway.breakdown import Breakdown, break_down
-from streaming.gateway.records import AboutPlay, Retraction, Standing
+from streaming.gateway.records import PLAY_TOPICS, AboutPlay, Retraction, Standing
 from streaming.gateway.versions import Run
 
 MAX_DELAY = 900
 MAX_ENTRIES = 5000
 # How long a `game` record waits for its plays' records, which travel on other topics.
 PATIENCE = 1.0
+COSTLY_SECONDS = 0.01  # a frame that takes longer to work out is kept ten times as long
 
 Version = tuple[int, int]
 
@@ -45,6 +48,8 @@ class Frame:
         self.entry = entry
         self.standing = entry.standing
         self.breakdown = breakdown
+        self.outdated = False  # more of its plays have come
+        self.keep_until = 0.0
 
     @cached_property
     def fields(self) -> dict[str, Any]:
@@ -87,9 +92,21 @@ class History:
             versions = getattr(self.runs[record.run], base)
             versions.add(record, oldest_rev if record.run == oldest_run else -1)
             if self._frames and base != "embeddings":  # which are in no frame
-                for version in [*self._frames]:
-                    if version >= (record.run, record.rev):
-                        del self._frames[version]
+                for version, frame in self._frames.items():
+                    frame.outdated |= version >= (record.run, record.rev)
+
+    def merge(self, found: "History", now: float) -> None:
+        """Take in a search's records all at once, so that no viewer sees the game being rebuilt."""
+        for entry in found.entries:
+            self.add_entry(entry, now)
+        for number, run in found.runs.items():
+            for base in PLAY_TOPICS:
+                theirs = getattr(run, base)
+                self.add_plays(base, chain.from_iterable(theirs.by_play.values()))
+                if number in self.runs:
+                    ours = getattr(self.runs[number], base)
+                    ours.floor = max(ours.floor, theirs.floor)
+        self.searches += 1
 
     def frame_at(self, moment: float, now: float) -> Frame | None:
         """The newest state published by then, unless its plays are still on their way."""
@@ -116,8 +133,11 @@ class History:
 
     def _frame(self, entry: Entry) -> Frame:
         frame = self._frames.get(entry.version)
-        if frame is None:
+        began = time.monotonic()
+        if frame is None or (frame.outdated and began >= frame.keep_until):
             frame = Frame(entry, break_down(entry.standing, self.runs[entry.standing.run]))
+            if (cost := time.monotonic() - began) > COSTLY_SECONDS and entry.standing.plays > 1000:
+                frame.keep_until = began + 10 * cost
             self._frames[entry.version] = frame
             self._recent.append(frame)
         return frame

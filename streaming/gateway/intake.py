@@ -99,9 +99,11 @@ class Intake:
         games = set()
         for record in batch:
             games.add(game := game_of(record))
-            base, stamp = self.bases[record.topic], record.timestamp / 1000
+            base, stamp = self.bases[record.topic], (record.timestamp or 0) / 1000
+            # A delay counts from the arrival, where we saw it: another's clock may be slow.
+            slow = max(0, time.time() - stamp) if store.live else 0
             try:
-                store.add(base, game, record.value or b"", stamp, record.partition)
+                store.add(base, game, record.value or b"", stamp, record.partition, slow)
             except UNREADABLE as error:
                 self.skip(record, error)
         return games

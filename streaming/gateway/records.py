@@ -8,6 +8,7 @@ from msgspec import Meta, Raw, Struct
 
 from hockey.game import PERIOD_SECONDS, Header, Id, Outcome, Place, Side
 from hockey.scoreboard import Status, Strength
+from streaming.gaps import Gaps
 
 # The bounds also keep out NaN and infinity, and leave room for single precision's rounding.
 Chance = Annotated[float, Meta(ge=-0.001, le=1.001)]
@@ -53,13 +54,15 @@ class Standing(Stamped, gc=False):
     home_score: int
     away_score: int
     shootout: Shootout
-    home_xg: Number
-    away_xg: Number
+    home_xg: Number | None
+    away_xg: Number | None
     home_win: Chance
     overtime: Chance
     margin: Number
     margin_probs: tuple[Chance, ...]
     scores: tuple[Score, ...]
+    source: str | None = None
+    doubt: str | None = None
 
 
 class Heartbeat(Struct, gc=False):
@@ -68,6 +71,14 @@ class Heartbeat(Struct, gc=False):
     run: int
     sent: int
     every: Annotated[float, Meta(gt=0, le=3600)]
+    source: str | None = None
+    stands: int | None = None
+    unplaced: Gaps = ()
+
+    @property
+    def homeless(self) -> bool:
+        """It tells of records that came where the game is not, and vouches for nothing."""
+        return self.source is not None and self.stands is None
 
 
 class Retraction(Stamped, gc=False):

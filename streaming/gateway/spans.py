@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from streaming.cluster import Cluster
+from streaming.reader import offsets_at
 
 # Records handled between turns of the event loop, so that a backfill holds up no stream.
 SLICE = 250
@@ -15,15 +16,6 @@ FETCH_WAIT_MS = 20
 SILENCE_SECONDS = 15
 
 Span = tuple[float, float]
-
-
-async def offsets_at(
-    consumer: AIOKafkaConsumer, times: dict[TopicPartition, float]
-) -> dict[TopicPartition, int]:
-    """For each partition, its first record since then, or its end."""
-    ends = await consumer.end_offsets(list(times))
-    found = await consumer.offsets_for_times({p: max(0, int(1000 * t)) for p, t in times.items()})
-    return {part: found[part].offset if found[part] else ends[part] for part in times}
 
 
 async def seek_to_latest(

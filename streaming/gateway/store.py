@@ -8,7 +8,9 @@ from typing import Annotated, Literal, NamedTuple, TypeVar
 from msgspec import Meta, Struct
 
 from streaming.gateway import records
-from streaming.gateway.history import Entry, History, forget
+from streaming.gateway.evidence import Evidence
+from streaming.gateway.history import Entry, Frame, History, forget
+from streaming.wire import is_far_ahead
 
 MAX_GAMES = 10_000  # known by their newest record
 MAX_ASKED = 160  # histories of the games last asked for
@@ -19,25 +21,18 @@ PACED_SECONDS = 300  # a run that lasts this long is no backfill
 BROKER_SECONDS = 5
 
 T = TypeVar("T")
+StaleReason = Literal["feed", "broker", "input"]
 
 
 class Health(Struct, gc=False):
     stale: Annotated[bool, Meta(description="True if these numbers must not go on air.")]
     stale_reason: Annotated[
-        Literal["feed", "broker"] | None,
-        Meta(description="`feed`: the feed or its worker is silent or behind."),
+        StaleReason | None,
+        Meta(description="`feed`: it or its worker is silent or behind. `input`: see `doubt`."),
     ]
     age: Annotated[float, Meta(description="Seconds since the game last changed.")]
     delay: float
-
-
-class Pulse(NamedTuple):
-    """A heartbeat that came through the worker at `time`, and left the feed at `sent`."""
-
-    time: float
-    run: int
-    sent: float
-    every: float
+    doubt: Annotated[str | None, Meta(description="Why the game may be wrong.")] = None
 
 
 class Start(NamedTuple):
@@ -50,6 +45,7 @@ class Start(NamedTuple):
 class Listing:
     newest: Entry
     starts: list[Start]  # the first record seen of each run that a delay can reach
+    slow: float = 0  # how far its last record's timestamp was behind its arrival
 
 
 class Store:
@@ -59,26 +55,38 @@ class Store:
         self.listings: dict[str, Listing] = {}
         self.current_at = 0.0  # all that was published before this time has been read
         self.live = False  # as opposed to reading back at the start
-        self._pulses: OrderedDict[str, list[Pulse]] = OrderedDict()
+        self._evidence: OrderedDict[str, Evidence] = OrderedDict()
         self._asked: OrderedDict[str, History] = OrderedDict()
         self._new: OrderedDict[str, History] = OrderedDict()
 
-    def add(self, base: str, game: str, value: bytes, stamp: float, partition: int) -> None:
-        """Take in one record of a topic. Raises ValueError if it is not what belongs there."""
+    def add(
+        self, base: str, game: str, value: bytes, stamp: float, partition: int, slow: float = 0
+    ) -> None:
+        """Take in one record of a topic. Raises ValueError if it is not what belongs there.
+
+        `slow` is how far the clock that stamped it is known to be behind ours.
+        """
         now = time.time()
         if base == "heartbeats":
-            self._add_heartbeat(records.decode_heartbeat(value), min(stamp, now), now)
+            beat = records.decode_heartbeat(value)
+            if not is_far_ahead(beat.run, now):
+                self._evidence_of(beat.game).add_heartbeat(beat, min(stamp + slow, now), now)
         elif base == "games":
-            entry = entry_of(value, stamp, now if self.live else 0)
-            if history := self._kept(entry.standing.game):
+            entry = entry_of(value, stamp + slow, now if self.live else 0)
+            game = entry.standing.game
+            if history := self._kept(game):
                 history.add_entry(entry, now)
-            self._list(entry, [Start(entry.time, entry.standing.run, partition)], now)
+            self._evidence_of(game).add_entry(entry, now)
+            self._list(entry, [Start(min(stamp, now), entry.standing.run, partition)], now)
+            self.listings[game].slow = slow
         elif history := self._kept(game):
             history.add_plays(base, [records.decode_play(base, value)])
 
     def complete_with(self, older: "Store") -> None:
         for listing in older.listings.values():
             self._list(listing.newest, listing.starts, time.time())
+        for game, evidence in older._evidence.items():
+            self._evidence_of(game).complete_with(evidence)
         self.whole = True
 
     def history(self, game: str) -> History | None:
@@ -103,26 +111,30 @@ class Store:
     def in_contact(self, moment: float) -> bool:
         return moment - self.current_at <= BROKER_SECONDS
 
-    def health(self, entry: Entry, now: float, delay: float) -> Health:
+    def health(self, frame: Frame, now: float, delay: float) -> Health:
         """As it was `delay` ago: a feed that stops at an overtime goal would give that away."""
-        moment = now - delay
-        reason: Literal["feed", "broker"] | None = None
+        moment, entry, patience = now - delay, frame.entry, self.stale_after
+        evidence = self._evidence.get(entry.standing.game) or Evidence()
+        doubt = entry.standing.doubt or evidence.doubt(frame, moment, patience)
+        live = entry.standing.status != "final"
+        silent = live and moment > evidence.alive_until(entry, moment, patience)
+        reason: StaleReason | None = None
         if not self.in_contact(moment):
             reason = "broker"
-        elif entry.standing.status != "final" and moment > self._alive_until(entry, moment):
+        elif doubt:
+            reason = "input"
+        elif silent or evidence.is_behind(entry, moment):
             reason = "feed"
-        return Health(reason is not None, reason, round(max(0, moment - entry.time), 1), delay)
-
-    def _alive_until(self, entry: Entry, moment: float) -> float:
-        for pulse in reversed(self._pulses.get(entry.standing.game, ())):
-            if pulse.time <= moment and pulse.run == entry.standing.run:
-                # Output is no sign of life here: a worker that is minutes behind has plenty.
-                return pulse.sent + max(self.stale_after, 1.5 * pulse.every)
-        return entry.time + self.stale_after
+        age = round(max(0, moment - entry.time), 1)
+        return Health(reason is not None, reason, age, delay, doubt)
 
     def _last_heard(self, game: str) -> float:
-        pulses = self._pulses.get(game)
+        pulses = self._evidence[game].pulses if game in self._evidence else None
         return max(self.listings[game].newest.time, pulses[-1].time if pulses else 0)
+
+    def _evidence_of(self, game: str) -> Evidence:
+        _put(self._evidence, game, self._evidence.get(game) or Evidence(), MAX_GAMES)
+        return self._evidence[game]
 
     def _kept(self, game: str) -> History | None:
         history = self._asked.get(game) or self._new.get(game)
@@ -146,16 +158,12 @@ class Store:
             for old in sorted(self.listings, key=self._last_heard)[: MAX_GAMES // 10]:
                 del self.listings[old]
 
-    def _add_heartbeat(self, beat: records.Heartbeat, stamp: float, now: float) -> None:
-        pulses = self._pulses.get(beat.game, [])
-        pulses.append(Pulse(stamp, beat.run, min(beat.sent / 1000, stamp), beat.every))
-        forget(pulses, now)
-        _put(self._pulses, beat.game, pulses, MAX_GAMES)
-
 
 def entry_of(value: bytes, stamp: float, arrived: float) -> Entry:
     standing = records.decode_standing(value)
-    # A worker's clock that runs fast must neither hold a record back nor keep a dead game alive.
+    if is_far_ahead(standing.run, time.time()):
+        raise ValueError(f"run {standing.run} is over a day ahead")
+    # A clock that runs fast must neither hold a record back nor keep a dead game alive.
     return Entry((standing.run, standing.rev), min(stamp, time.time()), arrived, standing)
 
 

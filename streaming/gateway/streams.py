@@ -50,7 +50,7 @@ def message_between(old: Frame | None, new: Frame | None, health: Health | None)
     values, lists = {"run": new.standing.run, "rev": new.standing.rev} | asdict(health), {}
     for key, value in new.fields.items() if new is not old else ():
         before = old.fields[key]
-        if value == before:
+        if value == before or key in values:
             continue
         if isinstance(value, list):
             differing = (n for n, (a, b) in enumerate(zip(before, value, strict=False)) if a != b)
@@ -75,9 +75,9 @@ class Channel:
         self._messages: dict[Frame | None, Message] = {}
 
     def show(self, frame: Frame | None, health: Health | None, now: float) -> None:
-        same = (frame and frame.id, health and health.stale_reason) == (
+        same = (frame and frame.id, health and (health.stale_reason, health.doubt)) == (
             self.frame and self.frame.id,
-            self.health and self.health.stale_reason,
+            self.health and (self.health.stale_reason, self.health.doubt),
         )
         if same and now < self._shown_at + TICK_SECONDS:
             return
@@ -114,7 +114,10 @@ class Streams:
         self._channels: defaultdict[str, dict[float, Channel]] = defaultdict(dict)
 
     def has_room_for(self, game: str) -> bool:
-        return game in self._channels or len(self._channels) < MAX_STREAMED_GAMES
+        """Games that do not exist have no history to keep, and take no room."""
+        known = self._intake.store.listings if self._intake.store else {}
+        streamed = self._channels.keys() & known.keys()
+        return game in streamed or len(streamed) < MAX_STREAMED_GAMES
 
     def changed(self, games: Iterable[str]) -> None:
         """Delayed channels are left to the clock, so that their timing tells nothing."""
@@ -151,5 +154,5 @@ class Streams:
 
     def _refresh(self, game: str, delay: float) -> None:
         frame, store, now = self._archive.frame(game, delay), self._intake.store, time.time()
-        health = store.health(frame.entry, now, delay) if frame and store else None
+        health = store.health(frame, now, delay) if frame and store else None
         self._channels[game][delay].show(frame, health, time.monotonic())

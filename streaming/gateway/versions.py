@@ -3,9 +3,13 @@
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from operator import attrgetter
+from statistics import median_low
 from typing import Generic, NamedTuple, TypeVar
 
 from streaming.gateway.records import AboutPlay, Embedding, Forecast, Retraction, Xg
+
+# Each correction gives all later plays a version. Past this many, the older half is dropped.
+MAX_SUPERSEDED = 20_000
 
 Kind = TypeVar("Kind", bound=AboutPlay)
 _rev = attrgetter("rev")
@@ -27,6 +31,8 @@ class Versions(Generic[Kind]):
     def __init__(self) -> None:
         self.by_play: dict[str, list[Kind | Retraction]] = {}
         self.corrected: set[str] = set()  # the plays whose versions differ in more than numbers
+        self.floor = -1  # no rev below it can be folded
+        self._superseded = 0  # since the floor last rose
 
     def add(self, record: Kind | Retraction, oldest_rev: int) -> None:
         """Nobody will fold a rev below `oldest_rev`, so before it only corrections are kept."""
@@ -37,9 +43,15 @@ class Versions(Generic[Kind]):
         if versions and _facts(versions[0]) != _facts(record):
             self.corrected.add(record.play)
         versions.insert(at, record)
-        if len(versions) > 2 and (old := bisect_right(versions, oldest_rev, key=_rev) - 1) > 1:
-            pairs = pairwise(versions[:old])
-            versions[1:old] = [new for last, new in pairs if _facts(last) != _facts(new)]
+        _thin(versions, max(oldest_rev, self.floor))
+        self._superseded += len(versions) > 1
+        if self._superseded > MAX_SUPERSEDED:
+            self._superseded = 0
+            revs = [one.rev for all in self.by_play.values() for one in all if one.rev > self.floor]
+            if len(revs) > MAX_SUPERSEDED:
+                self.floor = median_low(revs)
+                for versions in self.by_play.values():
+                    _thin(versions, self.floor)
 
     def at(self, rev: int) -> dict[str, Kind]:
         """What stood at this rev, by play."""
@@ -50,6 +62,12 @@ class Versions(Generic[Kind]):
                 if not isinstance(record, Retraction):
                     standing[play] = record
         return standing
+
+
+def _thin(versions: list[Kind | Retraction], oldest_rev: int) -> None:
+    if len(versions) > 2 and (old := bisect_right(versions, oldest_rev, key=_rev) - 1) > 1:
+        pairs = pairwise(versions[:old])
+        versions[1:old] = [new for last, new in pairs if _facts(last) != _facts(new)]
 
 
 def _facts(record: AboutPlay | Retraction) -> object:

@@ -7,7 +7,7 @@ import structlog
 
 from hockey.errors import RinkcastError
 from hockey.feeds import nhl, read_file
-from hockey.feeds.nhl_live import FINISHED
+from hockey.feeds.nhl import FINISHED
 from hockey.scoreboard import Scoreboard
 from streaming.league.api import ATTEMPTS, Api, NotFound, league_day, open_api
 
@@ -82,7 +82,7 @@ async def _fetch(api: Api, game_id: str) -> bytes:
     game = nhl.to_game(poll)
     if poll.game_state not in FINISHED or not Scoreboard(game.header.rules, game.plays).winner:
         raise RinkcastError("the API's plays do not reach the game's end")
-    return answer
+    return answer.body
 
 
 def _save(path: Path, content: bytes) -> None:

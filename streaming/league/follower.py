@@ -3,28 +3,36 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import structlog
 from msgspec import structs
 
 from hockey.errors import RinkcastError
+from hockey.feeds.nhl import UnknownRules
 from hockey.feeds.nhl_live import Snapshot, snapshot
-from hockey.odds import with_odds
+from hockey.odds import report_unmatched, with_odds
 from streaming import wire
 from streaming.cluster import Cluster, Unreachable
 from streaming.league.api import ATTEMPTS, Api, NotFound, backoff, league_day, open_api
 from streaming.league.judge import Age, Judge
-from streaming.league.resume import MARK, resume
-from streaming.producer import FeedProducer, feed_producer
+from streaming.league.resume import resume
+from streaming.league.vouching import Voucher
+from streaming.producer import Headers
+from streaming.sender import Sender, open_sender
+from streaming.survey import FOLLOWED, LEFT
 
 log = structlog.get_logger()
 
-LINGER_POLLS = 60  # without a change, after a game's end
+LINGER_POLLS, LINGER_SECONDS = 60, 300  # without a change, after a game's end; whichever is first
 LONG_OVER_SECONDS = 15  # the same for a game that was over when we came
 WARM_UP_SECONDS = 600  # until this long before its start, a game is polled slowly
 SLOW_SECONDS = 60
-SPACING_SECONDS = 0.1
+SPACING_SECONDS = 1.0  # between any two requests
+GRACE_POLLS, GRACE_SECONDS = 5, 25  # that heartbeats go on after a poll was due; whichever is less
+TICK_SECONDS = 0.25
+LEAVE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -38,19 +46,22 @@ class Plan:
 
 async def follow(cluster: Cluster, feed: str | None, wanted: Sequence[str], plan: Plan) -> None:
     """Follow game ids, and `today`, until they are all over."""
-    spacing = min(SPACING_SECONDS, plan.interval / 20)
-    async with feed_producer(cluster, feed) as producer, open_api(plan.api, spacing) as api:
+    spacing = min(SPACING_SECONDS, plan.interval / 5)
+    async with open_sender(cluster, feed, [FOLLOWED]) as sender, open_api(plan.api, spacing) as api:
         games = [game for game in wanted if game != "today"]
         if "today" in wanted:
             games += await _todays_games(api)
-        judges = await resume(cluster, producer, dict.fromkeys(games), plan.new_run)
-        tasks = [asyncio.create_task(Follower(api, producer, j, plan).follow()) for j in judges]
+        report_unmatched(games, plan.odds)
+        judges = await resume(cluster, sender, dict.fromkeys(games), plan.new_run)
+        followers = [Follower(api, sender, judge, plan, len(judges)) for judge in judges]
+        tasks = [asyncio.create_task(follower.follow()) for follower in followers]
         try:
             failures = [failure for failure in await asyncio.gather(*tasks) if failure]
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+        await sender.finish()
     if failures:
         raise RinkcastError("; ".join(failures))
 
@@ -66,37 +77,57 @@ async def _todays_games(api: Api) -> list[str]:
 class Follower:
     """One game, from its first poll to its last."""
 
-    def __init__(self, api: Api, producer: FeedProducer, judge: Judge, plan: Plan) -> None:
-        self._api, self._producer, self._judge, self._plan = api, producer, judge, plan
+    def __init__(self, api: Api, sender: Sender, judge: Judge, plan: Plan, games: int) -> None:
+        self._api, self._sender, self._judge, self._plan = api, sender, judge, plan
+        self._games = games  # that share the API
+        self._voucher = Voucher(judge)
         self._log = log.bind(game=judge.game)
         self._seen_live = False
         self._over = False
         self._quiet_polls = 0
         self._quiet_since = time.monotonic()
+        self._doubt: str | None = None
+        self._every = wire.HEARTBEAT_SECONDS
         self._heartbeat_due = 0.0
+        self._vouched_until = 0.0
         self._faults: set[str] = set()
 
     async def follow(self) -> str | None:
         """Gives the cause if the game had to be given up. Only Kafka's failure stops the others."""
+        game = self._judge.game
         self._log.info("following", run=self._judge.run, resumed_plays=len(self._judge.plays))
-        if self._plan.odds and self._judge.game not in self._plan.odds:
-            self._log.warning("no odds for this game")
+        polling = asyncio.create_task(self._poll_to_the_end())
         try:
-            await self._poll_to_the_end()
+            # Heartbeats keep their own time, since a poll may wait long for its turn.
+            while not (await asyncio.wait([polling], timeout=TICK_SECONDS))[0]:
+                if game in self._sender.refused:
+                    return None  # the sender names it
+                if self._heartbeat_due <= time.monotonic() < self._vouched_until:
+                    await self._send(None)
+            polling.result()
         except Unreachable:
             raise
         except RinkcastError as error:
             self._log.error("game given up", cause=str(error))
-            return f"game {self._judge.game}: {error}"
+            return f"game {game}: {error}"
+        finally:
+            polling.cancel()
+            if time.monotonic() < self._vouched_until:
+                with suppress(TimeoutError, Unreachable):
+                    await asyncio.wait_for(self._send(None, [LEFT]), LEAVE_SECONDS)
+            self._sender.end(game)
         return None
 
     async def _poll_to_the_end(self) -> None:
         failures = not_found = 0
-        while not self._done():
-            began = time.monotonic()
+        answer = None
+        while True:
             self._quiet_polls += 1
             try:
-                poll = snapshot((await self._api.game(self._judge.game))[0])
+                parsed, answer = await self._api.game(self._judge.game, known=answer)
+                poll = snapshot(parsed)
+            except UnknownRules:
+                raise
             except RinkcastError as error:
                 failures += 1
                 not_found += isinstance(error, NotFound)
@@ -111,13 +142,19 @@ class Follower:
                     return
                 failures = 0
                 early = poll.start and poll.start - time.time() > WARM_UP_SECONDS
-                slow = early and not poll.game.plays
-                wait = max(self._plan.interval, SLOW_SECONDS if slow else 0)
-                await self._send(replace(poll, game=with_odds(poll.game, self._plan.odds)), wait)
-            await asyncio.sleep(began + wait - time.monotonic())
+                pause = max(
+                    self._plan.interval, SLOW_SECONDS if early and not poll.game.plays else 0
+                )
+                self._every, wait = max(wire.HEARTBEAT_SECONDS, pause), max(pause, answer.fresh)
+                await self._take(replace(poll, game=with_odds(poll.game, self._plan.odds)), wait)
+            if self._done():
+                break
+            await asyncio.sleep(wait)
+        if self._doubt:
+            raise RinkcastError(self._doubt)
         self._log.info("game over", plays=len(self._judge.plays))
 
-    async def _send(self, poll: Snapshot, wait: float) -> None:
+    async def _take(self, poll: Snapshot, wait: float) -> None:
         judge, now, doubted = self._judge, time.monotonic(), self._judge.age
         changes = judge.take(poll, now)
         for fault in set(poll.faults) - self._faults:
@@ -132,19 +169,31 @@ class Follower:
             self._log.info("sending", plays=len(changes.plays), retracted=list(changes.retract))
         if changes or not self._over:
             self._quiet_polls, self._quiet_since = 0, now
-        if judge.in_touch(now) and (changes or now + wait > self._heartbeat_due):
-            every = max(wire.HEARTBEAT_SECONDS, wait)
-            changes = changes or wire.Changes(wire.VERSION, judge.game, judge.run)
-            changes = structs.replace(changes, heartbeat=every)
-            self._heartbeat_due = now + every
-        if changes:
-            await self._producer.send([changes], [MARK])
+        before, self._doubt = self._doubt, self._voucher.doubt(poll, now)
+        if self._doubt != before:
+            self._log.warning(
+                "game in doubt" if self._doubt else "doubt cleared", cause=self._doubt
+            )
+        # The next poll may wait for its turn, and one that fails should not take the game off air.
+        cycle = max(wait, self._games * self._api.spacing)
+        grace = min(GRACE_SECONDS, GRACE_POLLS * cycle)
+        self._vouched_until = now + cycle + grace if judge.in_touch(now) else 0
+        if changes or self._doubt != before or self._heartbeat_due <= now < self._vouched_until:
+            await self._send(changes)
+
+    async def _send(self, changes: wire.Changes | None, headers: Headers = ()) -> None:
+        changes = changes or wire.Changes(wire.VERSION, self._judge.game, self._judge.run)
+        check = wire.Check(doubt=self._doubt)
+        self._heartbeat_due = time.monotonic() + self._every - TICK_SECONDS
+        await self._sender.send(
+            [structs.replace(changes, heartbeat=self._every, check=check)], headers
+        )
 
     def _done(self) -> bool:
         if not self._over or self._judge.waiting:
             return False
         quiet = time.monotonic() - self._quiet_since
-        if self._plan.linger is not None:
+        if self._plan.linger is not None and not self._doubt:
             return quiet >= self._plan.linger
-        long_over = not self._seen_live and quiet >= LONG_OVER_SECONDS
-        return long_over or self._quiet_polls >= LINGER_POLLS
+        long_over = not self._seen_live and not self._doubt and quiet >= LONG_OVER_SECONDS
+        return long_over or quiet >= LINGER_SECONDS or self._quiet_polls >= LINGER_POLLS

@@ -46,7 +46,7 @@ def settle_goals(sent: Mapping[str, Play], poll: Snapshot, long_gone: Container[
     lost = lost_goals(sent, poll)
     held: list[Play] = []
     dropped = set()
-    for side, score in _goals_by_score(poll).items():
+    for side, score in goals_by_score(poll).items():
         ours = [play for play in poll.game.plays if play.side == side and play.outcome]
         attempts = sum(is_shootout(play.period) for play in ours)
         listed = sorted(goals_in(ours), key=lambda goal: goal.id not in sent)
@@ -80,7 +80,7 @@ def _twins(goal: Play, other: Play, poll: Snapshot, same_scorer_within: int = TW
     return abs(goal.clock - other.clock) <= (same_scorer_within if same_scorer else TWIN_SECONDS)
 
 
-def _goals_by_score(poll: Snapshot) -> dict[Side, int | None]:
+def goals_by_score(poll: Snapshot) -> dict[Side, int | None]:
     """A shootout's winner is awarded a goal that is no play."""
     plays, home, away = poll.game.plays, poll.score["home"], poll.score["away"]
     if home is None or away is None or not plays:

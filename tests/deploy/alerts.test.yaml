@@ -8,6 +8,8 @@ tests:
       - {series: 'rinkcast_ready{job="air",instance="a"}', values: 1x60}
       - {series: 'rinkcast_lag_records{job="air",instance="a",partition="0"}', values: 3x60}
       - {series: 'rinkcast_rejected_total{job="air",instance="a"}', values: 4x60}
+      - {series: 'rinkcast_game_overdue_seconds{job="air",instance="a",game="moved"}', values: 0x60}
+      - {series: 'rinkcast_game_overdue_seconds{job="air",instance="c",game="moved"}', values: 0+60x60}
       - {series: 'rinkcast_restarts{job="air",instance="a"}', values: 0x50 1x9}
       - {series: 'process_cpu_seconds_total{job="air",instance="a"}', values: 0+1x60}
       - {series: 'rinkcast_goals_total{job="air",instance="a"}', values: 0+2x60}
@@ -55,6 +57,10 @@ tests:
       - {series: 'rinkcast_latency_seconds_bucket{job="air",instance="a",le="2.5"}', values: 0+9x80}
       - {series: 'rinkcast_latency_seconds_bucket{job="air",instance="a",le="+Inf"}', values: 0+9x80}
       - {series: 'rinkcast_rejected_total{job="air",instance="a"}', values: 0x75 1x4}
+      - {series: 'rinkcast_game_in_doubt{job="air",instance="a",game="1"}', values: 1x80}
+      - {series: 'rinkcast_game_overdue_seconds{job="air",instance="a",game="2"}', values: 0+30x80}
+      - {series: 'rinkcast_game_overdue_seconds{job="air",instance="a",game="3"}', values: 0x80}
+      - {series: 'rinkcast_game_overdue_seconds{job="air",instance="b",game="3"}', values: 0x80}
       - {series: 'rinkcast_players_total{job="air",instance="a"}', values: 0+100x80}
       - {series: 'rinkcast_unknown_players_total{job="air",instance="a"}', values: 0+30x80}
       - {series: 'rinkcast_goals_total{job="air",instance="a"}', values: 0+7x80}
@@ -66,6 +72,9 @@ tests:
           - {labels: '{alertname="RinkcastFeedBehind"}', value: 1}
           - {labels: '{alertname="RinkcastSlow"}', value: 1}
           - {labels: '{alertname="RinkcastRejecting"}', value: 1}
+          - {labels: '{alertname="RinkcastGameInDoubt"}', value: 1}
+          - {labels: '{alertname="RinkcastProducerStopped"}', value: 1}
+          - {labels: '{alertname="RinkcastGameOnTwoFeeds"}', value: 1}
           - {labels: '{alertname="RinkcastWorkerUnready"}', value: 1}
           - {labels: '{alertname="RinkcastWorkerRestarting"}', value: 1}
           - {labels: '{alertname="RinkcastMixedModels"}', value: 1}

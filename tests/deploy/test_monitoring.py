@@ -1,14 +1,18 @@
 import json
 import re
+import time
 import urllib.request
 
+import pytest
 import yaml
 
 from hockey.simulator import simulate
-from streaming import wire
+from streaming import metrics, wire
 from streaming.broker import free_port
 from tests.deploy.tools import ROOT, tool
+from tests.feeds import changes, clean_feed
 from tests.rig import wait_for
+from tests.streaming.test_ledger import Partition
 
 FILES = ROOT / "deploy" / "chart" / "files"
 RULES = yaml.safe_load((FILES / "alerts.yaml").read_text())["groups"][0]["rules"]
@@ -40,9 +44,23 @@ def test_a_worker_has_every_metric_that_is_asked_for(rig):
         text = urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
         return "rinkcast_lag_records{" in text and text
 
-    served = set(re.findall(r"^\w+", wait_for(scrape), re.MULTILINE))
+    served = set(re.findall(r"^(?:# TYPE )?(\w+)", wait_for(scrape), re.MULTILINE))
     expressions = " ".join([*QUERIES, *(rule["expr"] for rule in RULES)])
     assert set(re.findall(r"rinkcast_\w+", expressions)) <= served
+
+
+def test_games_in_doubt_and_stopped_producers_are_measured(model):
+    partition, watch = Partition(model), metrics.GAME_HEALTH
+    partition.now, (silent, doubted) = time.time() - 100, (simulate(1), simulate(2))
+    partition.send(*clean_feed(silent)[:9], *clean_feed(doubted))
+    partition.send(changes(doubted, check=wire.Check(plays=1)))
+    watch.ledgers = [partition.ledger]
+    found = [(s.name, s.labels["game"], s.value) for f in watch.collect() for s in f.samples]
+    watch.ledgers = []
+    assert found == [
+        ("rinkcast_game_in_doubt", doubted.id, 1),
+        ("rinkcast_game_overdue_seconds", silent.id, pytest.approx(95, abs=20)),
+    ]
 
 
 def test_the_manual_explains_every_alert():

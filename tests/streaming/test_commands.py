@@ -94,7 +94,7 @@ def test_replay_keeps_below_the_limit_of_unfinished_games():
     game, started, most = simulate(1), {}, 0
     games = (type(game)(str(id), game.header, game.plays[:40]) for id in range(600))
     for burst in _bursts(games):
-        started[burst[0].game] = started.get(burst[0].game, 0) + len(burst)
+        started[burst.game] = started.get(burst.game, 0) + len(burst.records)
         most = max(most, sum(count < 41 for count in started.values()))
     assert set(started.values()) == {41}
     assert (len(started), most) == (600, SIDE_BY_SIDE)
@@ -122,7 +122,7 @@ def test_the_demos_players_are_known_to_the_model(model):
     game = simulated_game(model.bundle, 1)
     assert game.header.simulated
     assert len(game.header.roster) == 40
-    assert all(model.knows(play.player) for play in game.plays if play.player)
+    assert all(model.features(game.header).knows(play.player) for play in game.plays if play.player)
 
 
 def test_the_demo_plays_to_the_end(files):

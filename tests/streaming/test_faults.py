@@ -116,7 +116,7 @@ def test_a_worker_that_keeps_failing_exits(rig):
     assert "the card fell off the bus" in worker.log.read_text().splitlines()[-1]
 
 
-def test_input_deleted_unread_closes_the_games_that_it_may_have_touched(rig):
+def test_input_deleted_unread_puts_the_games_that_it_may_have_touched_in_doubt(rig):
     torn, whole = GAMES[0], GAMES[2]  # on one partition
     worker = rig.worker()
     rig.send(*clean_feed(torn)[:50])
@@ -136,7 +136,8 @@ def test_input_deleted_unread_closes_the_games_that_it_may_have_touched(rig):
     wait_for(lambda: rig.games().get(whole.id, {}).get("status") == "final")
     (rejected,) = wait_for(lambda: rig.read("rejected"))
     assert "deleted" in rejected["cause"]
-    assert rig.games()[torn.id]["plays"] == 49
+    assert "deleted" in rig.games()[torn.id]["doubt"]
+    assert rig.games()[whole.id]["doubt"] is None
 
 
 def test_one_feeds_flood_and_crash_leave_another_whole(rig, model):

@@ -1,4 +1,4 @@
-"""The private names of Faust and aiokafka that streaming/internals.py leans on."""
+"""The private names of Faust and aiokafka that internals.py and mends.py lean on."""
 
 import asyncio
 import inspect
@@ -7,11 +7,18 @@ import time
 import aiokafka
 import faust
 import pytest
+import uvloop
+from aiokafka.conn import create_conn
+from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
+from aiokafka.record.memory_records import MemoryRecords
 from faust.tables.recovery import Recovery
 from faust.transport.drivers import aiokafka as driver
 
 from streaming import health, internals
 from streaming.internals import Lease, LeaseLapsed
+from streaming.mends import LostBatch
 from streaming.topics import ensure_topics
 
 
@@ -67,3 +74,28 @@ def test_a_worker_that_stalls_stops_looking_healthy(monkeypatch):
     assert state.fault() is None
     monkeypatch.setattr(time, "monotonic", lambda: start + health.STALL_SECONDS + 1)
     assert "no progress" in state.fault()
+
+
+def test_a_socket_that_closed_unnoticed_is_a_lost_connection(brokers):
+    async def scenario():
+        host, port = brokers.split(":")
+        connection = await create_conn(host, int(port))
+        connection._writer.transport.abort()
+        with pytest.raises(aiokafka.errors.KafkaConnectionError):
+            while True:
+                await connection.send(MetadataRequest([]))
+
+    uvloop.run(scenario())
+
+
+def test_a_batch_with_a_header_that_is_not_text_is_lost_alone():
+    def batch(offset, name):
+        builder = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 999)
+        builder.append(0, 1, b"key", b"value", [(name, b"")])
+        return offset.to_bytes(8) + bytes(builder.build())[8:].replace(b"spoilt", b"\xff" * 6)
+
+    fetched = MemoryRecords(batch(0, "sound") + batch(1, "spoilt") + batch(2, "sound"))
+    part = aiokafka.TopicPartition("plays", 0)
+    records = list(PartitionRecords(part, fetched, [], 0, None, None, False, 0))
+    assert [(one.offset, one.value) for one in records] == [(0, b"value"), (1, None), (2, b"value")]
+    assert isinstance(records[1], LostBatch) and "Unicode" in records[1].cause

@@ -25,8 +25,9 @@ HOUR = 3600
 class Partition:
     """An input partition, its changelog, and a worker that can be replaced."""
 
-    def __init__(self, model):
+    def __init__(self, model, pace=0):
         self.model, self.input, self.changelog, self.now = model, [], [], 0
+        self.pace = pace  # seconds between records
         self.restart()
 
     def restart(self):
@@ -39,11 +40,10 @@ class Partition:
         return self.work(len(self.input))
 
     def work(self, until):
-        notices = [
+        for offset in range(self.ledger.position, until):
+            self.now += self.pace
             self.ledger.receive(offset, *self.input[offset], 0, self.now)
-            for offset in range(self.ledger.position, until)
-        ]
-        return self.scorer.flush() + [notice for notice in notices if notice]
+        return self.scorer.flush() + self.ledger.take_notices()
 
     def save(self, caught_up=True):
         self.ledger.retire_old(self.now, caught_up)
@@ -56,8 +56,7 @@ def partition(model):
 
 
 def cause(records):
-    (record,) = records
-    assert record["kind"] == "rejected"
+    (record,) = (record for record in records if record["kind"] == "rejected")
     return record["cause"]
 
 
@@ -67,8 +66,10 @@ def test_any_prefix_of_a_checkpoint_recovers_to_the_same_records(model, seed):
     chance = random.Random(seed)
     rehearsal = clean_feed(GAME)[:60] + fickle_feed(GAME, chance, 6, run=2)
     feed = side_by_side([rehearsal, fickle_feed(OTHER, chance, 6)])
-    steady, crashing = Partition(model), Partition(model)
-    expected = [record for record in steady.send(*feed) if record["kind"] != "game"]
+    steady, crashing = Partition(model, pace=1), Partition(model, pace=1)
+    expected = [
+        record for record in steady.send(*feed) if record["kind"] not in ("game", "heartbeat")
+    ]
     crashing.input, records = steady.input, []
     while crashing.ledger.position < len(feed):
         records += crashing.work(min(len(feed), crashing.ledger.position + chance.randrange(90)))
@@ -81,7 +82,7 @@ def test_any_prefix_of_a_checkpoint_recovers_to_the_same_records(model, seed):
     def by_identity(records):
         return {(r["kind"], r["game"], r["run"], r["play"], r["rev"]): r for r in records}
 
-    found = by_identity(record for record in records if record["kind"] != "game")
+    found = by_identity(record for record in records if record["kind"] not in ("game", "heartbeat"))
     assert found.keys() == by_identity(expected).keys()
     assert all(close(found[key], record) for key, record in by_identity(expected).items())
 
@@ -154,7 +155,7 @@ def test_heartbeats_keep_a_game_that_has_not_started(partition):
     partition.send(changes(GAME, heartbeat=5))
     partition.now += HOUR
     partition.save()
-    assert partition.ledger.unfinished == 1
+    assert partition.ledger.unfinished == {GAME.id}
 
 
 def test_the_oldest_finished_games_make_room(partition, monkeypatch):
@@ -179,7 +180,7 @@ def test_a_game_past_the_limit_stays_refused(partition, monkeypatch):
 def test_endless_corrections_meet_a_limit(partition, monkeypatch):
     monkeypatch.setattr(limits, "MAX_GAME_BYTES", 1000)
     revisions = [changes(GAME, plays=(Play("1", 1, clock, "hit"),)) for clock in range(30)]
-    assert "limit" in partition.send(*revisions)[-1]["cause"]
+    assert "limit" in [r for r in partition.send(*revisions) if "cause" in r][-1]["cause"]
 
 
 def test_a_large_game_fits_kafkas_records(partition):

@@ -108,7 +108,8 @@ def test_an_overturned_goal_comes_off_at_once(finished, model):
     assert min(record["order"] for record in records if "order" in record) > list(GOAL.place)
     assert after[f"{GOAL.side}_xg"] < before[f"{GOAL.side}_xg"]
     assert after["plays"] == before["plays"] - 1
-    assert (after["period"], after["clock"]) == (before["period"], before["clock"])
+    assert (before["period"], before["doubt"]) == (4, None)
+    assert "is in overtime, but regulation is not tied" in after["doubt"]
     rest = Game(GAME.id, GAME.header, [play for play in GAME.plays if play != GOAL])
     assert_same(of_plays(finished.records) + records, clean_records([rest], model))
 

@@ -1,11 +1,14 @@
 """Every command against a real broker that asks for TLS, logins and permissions."""
 
 import asyncio
+import base64
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
+import time
 import urllib.request
 from contextlib import suppress
 from types import SimpleNamespace
@@ -15,14 +18,20 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.protocol.admin import CreateAclsRequest
 
 from streaming.broker import free_port, run_broker
+from tests.night import audit, traffic
 from tests.rig import Rig, wait_for
 from tests.streaming.league.fake_api import FakeApi, events, poll
+from tests.streaming.test_faults import CLEAN, FEED
 
 PASSWORD = "s3cret-of-the-rink"
 GAME = 2030020001
 TOPIC, GROUP, PREFIXED, ALLOW = 2, 3, 4, 3  # Kafka's codes
 READ, WRITE, CREATE, DESCRIBE_CONFIGS = 3, 4, 5, 10
 LOGIN = "org.apache.kafka.common.security.{} required{};"
+TOKEN = "".join(
+    base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") + "."
+    for part in ({"alg": "none"}, {"sub": "crew", "iat": 1, "exp": 9 * 10**9})
+)
 
 
 def certificate(folder, name, *options):
@@ -46,6 +55,7 @@ def secured(tmp_path_factory):
         certificate(folder, name, *signed.split(), "subjectAltName=IP:127.0.0.1")
     protocols = {"CLIENTS": "PLAINTEXT", "CONTROLLER": "PLAINTEXT"}
     protocols |= {"LOGIN": "SASL_SSL", "BARE": "SASL_PLAINTEXT", "MUTUAL": "SSL"}
+    protocols |= {"TOKEN": "SASL_PLAINTEXT", "BRIEF": "SASL_PLAINTEXT"}
     at = {name: f"127.0.0.1:{free_port()}" for name in protocols}
     scram = LOGIN.format("scram.ScramLoginModule", "")
     users = f' user_crew="{PASSWORD}" user_guest="{PASSWORD}"'
@@ -63,6 +73,13 @@ def secured(tmp_path_factory):
         "listener.name.login.scram-sha-512.sasl.jaas.config": scram,
         "listener.name.bare.sasl.enabled.mechanisms": "SCRAM-SHA-256",
         "listener.name.bare.scram-sha-256.sasl.jaas.config": scram,
+        "listener.name.token.sasl.enabled.mechanisms": "OAUTHBEARER",
+        "listener.name.token.oauthbearer.sasl.jaas.config": LOGIN.format(
+            "oauthbearer.OAuthBearerLoginModule", ' unsecuredLoginStringClaim_sub="broker"'
+        ),
+        "listener.name.brief.sasl.enabled.mechanisms": "SCRAM-SHA-256",
+        "listener.name.brief.scram-sha-256.sasl.jaas.config": scram,
+        "listener.name.brief.scram-sha-256.connections.max.reauth.ms": 1000,
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS;User:crew;User:CN=crew",
     }
@@ -70,6 +87,7 @@ def secured(tmp_path_factory):
         f"--add-scram=SCRAM-SHA-{bits}=[name=crew,password={PASSWORD}]" for bits in (256, 512)
     ]
     (folder / "password").write_text(f"{PASSWORD}\r\n")
+    (folder / "token").write_text(f"{TOKEN}\n")
     with run_broker(int(at["CLIENTS"].split(":")[1]), folder, settings, logins) as kafka:
         yield SimpleNamespace(at=at, folder=folder, kafka=kafka)
         kafka.kill()
@@ -109,14 +127,21 @@ def login(mechanism, user="crew"):
         ("LOGIN", f"--tls-ca ca.crt {login('scram-sha-512')} --password-file password"),
         ("BARE", login("SCRAM-SHA-256")),
         ("MUTUAL", "--tls-ca ca.crt --tls-cert crew.pem"),
+        ("TOKEN", "--sasl OAUTHBEARER --oauth-command 'cat token'"),
     ],
-    ids=["PLAIN over TLS, least rights", "SCRAM over TLS", "SCRAM alone", "client certificate"],
+    ids=[
+        "PLAIN over TLS, least rights",
+        "SCRAM over TLS",
+        "SCRAM alone",
+        "client certificate",
+        "OAUTHBEARER",
+    ],
 )
 def test_every_command_works_and_logs_no_secret(rig, secured, monkeypatch, listener, options):
     monkeypatch.setenv("RINKCAST_PASSWORD", "overruled" if "file" in options else PASSWORD)
     grant(rig, TOPIC, READ, WRITE, CREATE, DESCRIBE_CONFIGS)
     grant(rig, GROUP, READ)
-    rig.options += [f"--brokers={secured.at[listener]}", *options.split()]
+    rig.options += [f"--brokers={secured.at[listener]}", *shlex.split(options)]
     port, game = free_port(), rig.folder / "game.json"
     game.write_bytes(poll(events()[:30], GAME + 1))
 
@@ -139,7 +164,7 @@ def test_every_command_works_and_logs_no_secret(rig, secured, monkeypatch, liste
     assert "stable" in done[3].stdout
     logs = [worker.log.read_text(), gateway.log.read_text(), *(one.stderr for one in done)]
     assert "aiokafka" in logs[0]
-    assert not any(PASSWORD in log for log in logs)
+    assert not any(PASSWORD in log or TOKEN in log for log in logs)
 
 
 @pytest.mark.parametrize(
@@ -154,6 +179,9 @@ def test_every_command_works_and_logs_no_secret(rig, secured, monkeypatch, liste
         ("status", "LOGIN", "", "needs --tls, --tls-cert or --sasl"),
         ("status", "BARE", "", "needs --tls, --tls-cert or --sasl"),
         ("status", "MUTUAL", "--tls-cert crew.crt", "cannot load --tls-ca or --tls-cert"),
+        ("status", "TOKEN", "--sasl OAUTHBEARER", "need each other"),
+        ("status", "TOKEN", "--sasl OAUTHBEARER --oauth-command false", "must print one token"),
+        ("status", "TOKEN", "--sasl OAUTHBEARER --oauth-command whoami", "refused the token"),
         ("status", "BARE", "--sasl PLAIN", "--sasl needs --username"),
         ("tail", "LOGIN", f"--tls-ca ca.crt {login('PLAIN', 'guest')}", "have it created with 2"),
     ],
@@ -197,3 +225,13 @@ def test_a_producer_can_be_stopped_while_the_broker_takes_nothing(rig, secured):
             assert follower.wait() == 0
         finally:
             secured.kafka.send_signal(signal.SIGCONT)
+
+
+def test_a_worker_outlasts_logins_that_expire_every_second(rig, secured, monkeypatch, model):
+    monkeypatch.setenv("RINKCAST_PASSWORD", PASSWORD)
+    monkeypatch.setenv("RINKCAST_LIBRARY_LOG_LEVEL", "ERROR")
+    worker = rig.worker(f"--brokers={secured.at['BRIEF']}", *login("SCRAM-SHA-256").split())
+    with traffic(rig, FEED, rate=200):
+        time.sleep(10)
+    assert audit(rig, model) == CLEAN
+    assert "RuntimeError" not in worker.log.read_text()

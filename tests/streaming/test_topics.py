@@ -95,3 +95,26 @@ def test_more_replicas_than_brokers_is_one_clear_line(rig):
 def test_a_night_s_games_spread_evenly():
     night = Counter(partition_of(str(game), 8) for game in range(2030020371, 2030020387))
     assert set(night.values()) == {2}
+
+
+def test_a_setting_that_the_cluster_refuses_is_left_out(rig, monkeypatch):
+    monkeypatch.setitem(SETTINGS, "table", SETTINGS["table"] | {"min.cleanable.dirty.ratio": 7})
+    with capture_logs() as logs:
+        asyncio.run(ensure_topics(rig.cluster, ["plays", "table"]))
+    assert [log["settings"] for log in logs] == [["min.cleanable.dirty.ratio"]]
+    made = settings_of(rig, rig.cluster.name("table"))
+    assert (made["cleanup.policy"], made["segment.ms"]) == ("compact", "600000")
+
+
+def test_a_broker_need_not_have_every_setting(rig, monkeypatch):
+    describe = AIOKafkaAdminClient.describe_configs
+
+    async def without_compaction_lag(admin, resources):
+        for resource in resources:
+            resource.configs = dict.fromkeys(["cleanup.policy", "retention.ms"])
+        return await describe(admin, resources)
+
+    asyncio.run(ensure_topics(rig.cluster, SETTINGS))
+    monkeypatch.setattr(AIOKafkaAdminClient, "describe_configs", without_compaction_lag)
+    assert "min.compaction.lag.ms" not in settings_of(rig, rig.cluster.name("games"))
+    assert asyncio.run(ensure_topics(rig.cluster, SETTINGS)) == dict.fromkeys(SETTINGS, 2)

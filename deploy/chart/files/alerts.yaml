@@ -46,6 +46,23 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Records of feed "{{ $labels.feed }}" are rejected, so a game may be wrong.
+      - alert: RinkcastGameInDoubt
+        expr: max by (job, game) (rinkcast_game_in_doubt) > 0
+        for: 20s
+        labels: {severity: critical}
+        annotations:
+          summary: Game {{ $labels.game }} is in doubt, and off air.
+      - alert: RinkcastProducerStopped
+        expr: min by (job, game) (rinkcast_game_overdue_seconds) > 30
+        labels: {severity: critical}
+        annotations:
+          summary: Game {{ $labels.game }} is live, and its producer has stopped.
+      - alert: RinkcastGameOnTwoFeeds
+        expr: count by (job, game) (rinkcast_game_overdue_seconds < 10) > 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Two feeds are sending game {{ $labels.game }}, so it is off air.
       - alert: RinkcastWorkerUnready
         expr: rinkcast_ready == 0
         for: 2m

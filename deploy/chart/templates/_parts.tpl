@@ -97,7 +97,11 @@ env:
 {{- end }}
 {{- if .sasl }}
 - {name: RINKCAST_SASL, value: {{ .sasl | quote }}}
-{{- range list "username" "password" }}
+{{- if eq .sasl "OAUTHBEARER" }}
+{{- if $.Values.keda.enabled }}{{ fail "KEDA cannot run kafka.oauthCommand" }}{{ end }}
+- {name: RINKCAST_OAUTH_COMMAND, value: {{ required "OAUTHBEARER needs kafka.oauthCommand" .oauthCommand | quote }}}
+{{- end }}
+{{- range ternary (list) (list "username" "password") (eq .sasl "OAUTHBEARER") }}
 - name: RINKCAST_{{ upper . }}
   valueFrom:
     secretKeyRef: {name: {{ $.Values.kafka.secret | quote }}, key: {{ . }}}

@@ -36,7 +36,7 @@ class Shelf(Store):
         return self.history(game).frame_at(now - delay, now)
 
     def status(self, game, delay=0):
-        return self.health(self.frame(game, delay).entry, time.time(), delay)
+        return self.health(self.frame(game, delay), time.time(), delay)
 
 
 def frame_of(model, game):

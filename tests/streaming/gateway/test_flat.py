@@ -1,11 +1,13 @@
 import csv
 import io
+from typing import get_args
 from xml.etree import ElementTree
 
 import pytest
 from msgspec.structs import replace
 
 from hockey.game import Game
+from hockey.scoreboard import Strength
 from hockey.simulator import simulate
 from streaming.gateway import flat
 from streaming.gateway.breakdown import Breakdown
@@ -64,3 +66,13 @@ def test_names_stay_text_and_numbers_stay_numbers(model, name, in_csv, in_xml):
     assert row["last_shot_player_text"] == row["home_name"] == in_csv
     assert -1 <= float(row["away_goalie_gsax_text"]) < 0
     assert ElementTree.fromstring(flat.as_xml(rows)).findtext("row/home_name") == in_xml
+
+
+def test_xg_by_strength_adds_up_to_the_total(model):
+    game = opening(0)
+    kinds = [{}, {"away_skaters": 4}, {"home_skaters": 4}, {"penalty_shot": True}]
+    kinds.append({"away_net_empty": True, "away_skaters": 6})
+    plays = [goal_in(game, str(n), clock=n, **kind) for n, kind in enumerate(kinds)]
+    row = flat.row_of(frame_of(model, Game(game.id, game.header, plays)), FRESH)
+    parts = [row[f"home_xg_{strength}"] for strength in get_args(Strength)]
+    assert min(parts) > 0 and sum(parts) == pytest.approx(row["home_xg"], abs=0.003)

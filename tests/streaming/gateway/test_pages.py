@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from engines.bundle import Bundle
 from hockey.game import Player
 from streaming.gateway.site import CATALOGUE
+from streaming.wire import Check
 from tests.streaming.gateway.studio import AWKWARD, Feed, Gateway, opening, profiled, renamed
 
 expect.set_options(timeout=30_000)
@@ -238,3 +239,39 @@ def blank_site(folder):
             yield f"http://127.0.0.1:{server.server_port}/"
         finally:
             server.shutdown()
+
+
+def test_a_game_in_doubt_goes_off_air_and_the_producer_is_told_why(
+    studio, gateway, screen, tmp_path
+):
+    feed = Feed(studio)
+    bar = screen(f"{gateway.url}/overlays/win-probability?game={feed.id}")
+    producer = screen(f"{gateway.url}/?game={feed.id}")
+    expect(on_air(bar)).to_contain_text("0 – 0")
+    expect(producer.get_by_role("alert")).to_be_hidden()
+    feed.send(check=Check(doubt=f"the scorer {AWKWARD} has left"))
+    off_air(bar)
+    expect(producer.get_by_role("alert")).to_have_text(f"Off air: the scorer {AWKWARD} has left")
+    producer.screenshot(path=tmp_path / "doubt.png")
+    feed.send(check=Check())
+    expect(on_air(bar)).to_contain_text("0 – 0")
+
+
+def test_a_feed_of_goals_alone_shows_no_xg(studio, gateway, screen, tmp_path):
+    game = opening(0)
+    feed = Feed(studio, replace(game, header=replace(game.header, coverage="goals")))
+    feed.score()
+    pages = {
+        name: screen(
+            f"{gateway.url}/overlays/{name}?game={feed.id}&player={game.header.roster[0].id}"
+        )
+        for name in CATALOGUE["overlays"]
+    }
+    producer = screen(f"{gateway.url}/?game={feed.id}")
+    expect(producer.locator("tr.scored")).to_have_count(1)
+    expect(producer.locator("#game header")).not_to_contain_text("xG")
+    expect(on_air(pages["win-chart"])).to_be_visible()
+    expect(on_air(pages["player-card"])).not_to_contain_text("xG")
+    for name in ("xg-race", "shot-map", "shot-card"):
+        off_air(pages[name])
+    producer.screenshot(path=tmp_path / "goals.png")

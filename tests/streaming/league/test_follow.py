@@ -3,15 +3,16 @@ import json
 import subprocess
 import time
 from email.utils import formatdate
+from itertools import pairwise
 
 import pytest
 
 from hockey.game import game_order
 from streaming import wire
 from streaming.league.api import league_day
-from streaming.league.resume import MARK
 from streaming.processes import RINKCAST
 from streaming.producer import feed_producer
+from streaming.survey import FOLLOWED
 from tests.rig import assert_same, score, wait_for
 from tests.streaming.league.fake_api import events, game_of, path_of, poll
 
@@ -117,7 +118,7 @@ def test_heartbeats_stop_while_polls_fail(rig, api):
     assert [changes.heartbeat for changes in sent(rig)] == [wire.HEARTBEAT_SECONDS]
     api.serve(GAME, poll(ALL[:50]))
     beat = wait_for(lambda: sent(rig)[1:])[0]
-    assert beat == wire.Changes(1, str(GAME), beat.run, heartbeat=wire.HEARTBEAT_SECONDS)
+    assert (beat.plays, beat.heartbeat, beat.check) == ((), 5, sent(rig)[0].check)
 
 
 def test_a_restart_keeps_its_run_and_sends_only_what_changed(rig, api):
@@ -156,7 +157,7 @@ def test_a_run_that_workers_may_have_retired_is_not_resumed(rig, api):
     async def follow_yesterday():
         async with feed_producer(rig.cluster, None) as producer:
             changes = wire.Changes(1, game.id, old, game.header, tuple(game.plays))
-            await producer.send([changes], [MARK])
+            await producer.send([changes], [FOLLOWED])
 
     asyncio.run(follow_yesterday())
     api.serve(GAME, poll(ALL))
@@ -181,7 +182,7 @@ def test_today_follows_the_day_s_games_and_polls_a_distant_one_slowly(rig, api):
     assert follower.wait() == 0
     assert [api.polls(game) for game in (OTHER, THIRD, 2030020009)] == [1, 1, 0]
     assert not sent(rig, OTHER)
-    assert [changes.heartbeat for changes in sent(rig, THIRD)] == [60]
+    assert [changes.heartbeat for changes in sent(rig, THIRD)] == [60, 60]  # and on leaving
 
 
 @pytest.mark.parametrize(
@@ -199,3 +200,83 @@ def test_bad_arguments_are_named(rig, api, arguments, cause):
     assert done.returncode
     assert cause in done.stderr.splitlines()[-1]
     assert not api.requests
+
+
+def test_a_final_game_without_closing_plays_ends(rig, api):
+    cut = [play for play in ALL if play["typeDescKey"] not in ("period-end", "game-end")]
+    api.serve(GAME, poll(cut[:50]), poll(cut, gameState="FINAL"))
+    rig.worker()
+    assert follow(rig, api, GAME).returncode == 0
+    assert (rig.games()[str(GAME)]["status"], rig.games()[str(GAME)]["doubt"]) == ("final", None)
+
+
+def test_a_goal_that_never_comes_is_doubt_to_the_end(rig, api):
+    goal = next(play for play in ALL if play["typeDescKey"] == "goal")
+    api.serve(GAME, poll([play for play in ALL if play is not goal], score_of=ALL))
+    rig.worker()
+    done = follow(rig, api, GAME, "--linger", 0)
+    assert (done.returncode, "the league's score is" in done.stderr.splitlines()[-1]) == (1, True)
+    assert "the league's score is" in rig.games()[str(GAME)]["doubt"]
+
+
+def test_a_game_of_unknown_rules_is_given_up_by_name(rig, api):
+    api.serve(GAME, poll(ALL[:9], gameType=4))
+    done = follow(rig, api, GAME)
+    assert (done.returncode, api.polls(GAME), sent(rig)) == (1, 1, [])
+    assert "an All-Star game" in done.stderr.splitlines()[-1]
+
+
+def cached(body, **headers):
+    def answer(handler):
+        unchanged = handler.headers["If-None-Match"] == '"v1"'
+        handler.server.unchanged += unchanged
+        handler.send_response(304 if unchanged else 200)
+        for name, value in ({"ETag": '"v1"'} | headers).items():
+            handler.send_header(name.replace("_", "-"), value)
+        handler.end_headers()
+        handler.wfile.write(b"" if unchanged else body)
+
+    return answer
+
+
+def test_a_game_is_polled_when_its_cached_answer_expires(rig, api):
+    api.unchanged = 0
+    api.serve(GAME, cached(poll(ALL[:50]), Cache_Control="public, max-age=14", Age="13"))
+    follow(rig, api, GAME, start=True)
+    polled(api, 3)
+    assert all(later - last >= 2 for last, later in pairwise(api.requests[path_of(GAME)]))
+    assert wait_for(lambda: api.unchanged >= 2)
+    assert standing(sent(rig)) == game_of(poll(ALL[:50])).plays
+
+
+def on_the_day(data, name, day):
+    """A real schedule, moved so that one of its days is today, and that day's games."""
+    schedule = json.loads((data / "nhl" / "schedule" / f"{name}.json").read_bytes())
+    schedule["gameWeek"][day]["date"] = str(league_day())
+    return json.dumps(schedule).encode(), [one["id"] for one in schedule["gameWeek"][day]["games"]]
+
+
+@pytest.mark.parametrize("name", ["empty", "finished", "future", "playoffs", "preseason"])
+def test_today_is_read_from_real_schedules(rig, api, data, name):
+    schedule, games = on_the_day(data, name, 1)
+    api.scripts[f"/v1/schedule/{league_day()}"] = [schedule]
+    for game in games:
+        api.serve(game, poll(ALL, game))
+    assert follow(rig, api, "today", "--linger", 0).returncode == 0
+    assert {record.key for record in rig.read_raw("plays")} == {b"%d" % game for game in games}
+
+
+def test_a_full_night_takes_a_request_a_second_and_a_429_stops_no_heartbeat(rig, api, data):
+    schedule, games = on_the_day(data, "finished", 2)
+    api.scripts[f"/v1/schedule/{league_day()}"] = [schedule]
+    for game in games:
+        api.serve(game, poll(ALL[:50], game))
+    api.serve(games[4], (429, {"Retry-After": "6"}), poll(ALL[:50], games[4]))
+    rig.start("follow", "--api", api.url, "today")
+    wait_for(lambda: api.polls(games[8]))
+    times = [api.requests[path_of(game)][0] for game in games[:9]]
+    gaps = [later - last for last, later in pairwise(times)]
+    assert len(games) == 15
+    assert min(gaps[:4]) > 0.8 and gaps[4] > 5.8 and min(gaps[5:]) > 1.3
+    assert api.polls(games[0]) == 1
+    assert len([changes for changes in sent(rig, games[0]) if changes.heartbeat]) >= 3

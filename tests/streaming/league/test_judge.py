@@ -9,6 +9,7 @@ from hockey.game import game_order
 from hockey.scoreboard import Scoreboard
 from hockey.simulator import simulate
 from streaming.league.judge import Judge
+from streaming.league.vouching import Voucher
 from tests.streaming.league.fake_api import clock_of, event, events, game_of, poll
 
 ALL = events()
@@ -38,7 +39,7 @@ class Screen:
 
     def __init__(self, *answers):
         self.judge, self.now = Judge("2030020001", 1), 0
-        self.records, self.plays = [], {}
+        self.records, self.plays, self.voucher = [], {}, Voucher(self.judge)
         self.show(*answers)
 
     def show(self, *answers):
@@ -46,7 +47,9 @@ class Screen:
         count = len(self.records)
         for answer in answers:
             self.now += 5
-            if changes := self.judge.take(snapshot(nhl.parse(answer)), self.now):
+            changes = self.judge.take(seen := snapshot(nhl.parse(answer)), self.now)
+            self.doubt = self.voucher.doubt(seen, self.now)
+            if changes:
                 self.records.append(changes)
                 self.plays |= {play.id: play for play in changes.plays}
                 for play in changes.retract:
@@ -55,6 +58,7 @@ class Screen:
 
     def restart(self):
         self.judge = Judge("2030020001", 1)
+        self.voucher = Voucher(self.judge)
         for changes in self.records:
             self.judge.recall(changes)
         return self
@@ -263,9 +267,40 @@ def test_a_bad_play_is_left_out_but_a_bad_goal_fails_the_poll():
         snapshot(nhl.parse(poll([edited(GOAL, timeInPeriod="soon"), *AFTER])))
 
 
-def test_a_tied_game_is_not_over_because_the_feed_says_final():
-    assert not snapshot(nhl.parse(poll(ALL[:2], gameState="FINAL"))).over
-    assert snapshot(nhl.parse(poll(ALL))).over
+def test_a_tied_game_is_in_doubt_when_the_feed_says_final():
+    assert "no winner" in Screen(poll(ALL[:2], gameState="FINAL")).doubt
+    assert Screen(poll(ALL)).doubt is None
+
+
+def test_a_score_without_its_goal_is_doubt_until_the_goal_comes():
+    screen = Screen(poll(BEFORE), poll(BEFORE + AFTER, score_of=SCORED))
+    assert "the league's score is" in screen.doubt
+    screen.show(poll(SCORED + AFTER))
+    assert screen.doubt is None
+
+
+def test_an_overturn_that_looks_stale_is_doubt_and_one_stale_poll_is_not():
+    same_clock = poll(BEFORE, later=clock_of(GOAL) - clock_of(BEFORE[-1]))
+    assert "disagree" in Screen(poll(SCORED), same_clock).doubt
+    earlier = poll(BEFORE[:-3])
+    assert Screen(poll(SCORED), earlier).doubt is None
+    assert "disagree" in Screen(poll(SCORED), earlier, earlier).doubt
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_an_answer_that_stands_still_is_frozen_only_if_its_clock_runs(running):
+    answer = poll(SCORED, clock={"secondsRemaining": 100, "running": running})
+    screen = Screen(*[answer] * 7)
+    assert screen.doubt is None
+    screen.show(answer)
+    assert (screen.doubt is not None) == running
+    screen.show(poll(SCORED, clock={"secondsRemaining": 90, "running": running}))
+    assert screen.doubt is None
+
+
+def test_a_hit_in_a_period_that_has_not_begun_is_left_out():
+    clock = {"periodDescriptor": {"number": PERIOD}, "clock": {"secondsRemaining": 100}}
+    assert Screen(poll([*SCORED, event(908, 4, 7, "hit")], **clock)).equals(poll(SCORED))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -309,8 +344,10 @@ def test_real_polls(data):
                 assert not records
             else:
                 assert screen.equals(path.read_bytes())
+            assert screen.doubt is None
 
 
 def test_real_finished_games_pass_unchanged(data):
     for path in (data / "nhl" / "sample").glob("*.json"):
-        assert Screen(path.read_bytes()).equals(path.read_bytes())
+        screen = Screen(path.read_bytes())
+        assert screen.equals(path.read_bytes()) and screen.doubt is None

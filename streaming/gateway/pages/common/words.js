@@ -61,3 +61,6 @@ export function scoreline(state) {
 export function plural(count, noun) {
   return count === 1 ? noun : `${noun}s`;
 }
+
+/** A feed that lists only goals has none. */
+export const hasXg = (state) => state.home_xg !== null;

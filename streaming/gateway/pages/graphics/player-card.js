@@ -1,6 +1,6 @@
 import { h } from "../common/dom.js";
 import { address } from "../common/feed.js";
-import { POSITIONS, plural, signed } from "../common/words.js";
+import { POSITIONS, hasXg, plural, signed } from "../common/words.js";
 import { Graphic, heading } from "./graphic.js";
 
 const RETRY_MS = 2000;
@@ -79,6 +79,7 @@ export default class PlayerCard extends Graphic {
         ),
       ),
       state.status !== "pregame" &&
+        hasXg(state) &&
         h(
           ".figures",
           tonight.map(([label, value]) => h(".figure", h("b", value), h("span.label", label))),

@@ -1,6 +1,6 @@
 import { h } from "../common/dom.js";
 import { shotMap } from "../common/rink.js";
-import { OUTCOMES, plural } from "../common/words.js";
+import { OUTCOMES, hasXg, plural } from "../common/words.js";
 import { board } from "./board.js";
 import { Graphic } from "./graphic.js";
 
@@ -10,6 +10,7 @@ export default class ShotMap extends Graphic {
   }
 
   draw(state) {
+    if (!hasXg(state)) return null;
     const total = (side) => [state[`${side}_xg`].toFixed(2), h("small", "xG")];
     const attempts = (side) => {
       const count = state.shots.filter((shot) => shot.side === side).length;

@@ -1,4 +1,5 @@
 import { xgRace } from "../common/charts.js";
+import { hasXg } from "../common/words.js";
 import { board } from "./board.js";
 import { Graphic } from "./graphic.js";
 
@@ -8,6 +9,7 @@ export default class XgRace extends Graphic {
   }
 
   draw(state) {
+    if (!hasXg(state)) return null;
     const total = (side) => state[`${side}_xg`].toFixed(2);
     return board("Expected goals", state, total, () => xgRace(state, 1200, 460));
   }

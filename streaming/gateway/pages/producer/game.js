@@ -3,7 +3,7 @@
 import { winChart, xgRace } from "../common/charts.js";
 import { h } from "../common/dom.js";
 import { shotMap } from "../common/rink.js";
-import { OUTCOMES, SIDES, STRENGTHS, percent, shotXg, signed } from "../common/words.js";
+import { OUTCOMES, SIDES, STRENGTHS, hasXg, percent, shotXg, signed } from "../common/words.js";
 
 const MAP = { width: 1000, height: 430, edge: 50 };
 const NAMED_PLAYERS = 6;
@@ -142,6 +142,8 @@ export function gameView({ state, points }) {
   if (!state.complete) {
     return [h("p.notice", "This game's plays are not in the topics, or are still being read.")];
   }
+  const chances = card("Win probability", winChart(state, 1000, 400));
+  if (!hasXg(state)) return [chances, card("Plays", playList(state))];
   const shooter = (each) => [
     named(each.side, each.name || each.player),
     each.shots,
@@ -156,7 +158,7 @@ export function gameView({ state, points }) {
     signed(each.saved_above_expected),
   ];
   return [
-    card("Win probability", winChart(state, 1000, 400)),
+    chances,
     card("Expected goals", xgRace(state, 1000, 400)),
     card("Shot map", shotMap(state)),
     card("Embeddings", embeddingMap(points)),

@@ -4,13 +4,13 @@ import { h, patch } from "../common/dom.js";
 import { address, follow } from "../common/feed.js";
 import { checked, defaultsOf, loadCatalogue } from "../common/settings.js";
 import { loadFonts, paint } from "../common/theme.js";
-import { SIDES, clockOf, winChance } from "../common/words.js";
+import { SIDES, clockOf, hasXg, winChance } from "../common/words.js";
 import { gameView } from "./game.js";
 import { graphicsView } from "./graphics.js";
 
 const POLL_MS = 1000;
 const TABS = { game: "Game", graphics: "Graphics and data" };
-const TROUBLES = { feed: "No feed or worker", broker: "No broker" };
+const TROUBLES = { feed: "No feed or worker", broker: "No broker", input: "In doubt" };
 
 const query = new URLSearchParams(location.search);
 const page = { games: null, trouble: null, state: null, points: [], choose };
@@ -102,7 +102,11 @@ function scoreboard(state) {
       ".team",
       { class: side },
       h("h1", state.header[side].name),
-      h("span.muted", `${winChance(state, side)} to win  ·  ${state[`${side}_xg`].toFixed(2)} xG`),
+      h(
+        "span.muted",
+        `${winChance(state, side)} to win`,
+        hasXg(state) && `  ·  ${state[`${side}_xg`].toFixed(2)} xG`,
+      ),
     );
   const score = h(
     ".score",
@@ -156,6 +160,7 @@ function content() {
   const view = tab === "game" ? gameView(page) : graphicsView(page);
   return [
     scoreboard(state),
+    h("p.doubt", { role: "alert" }, state.doubt && `Off air: ${state.doubt}`),
     toolbar(tab),
     h(".cards", { key: tab, class: state.stale && "stale" }, view),
   ];
