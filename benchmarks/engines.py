@@ -9,12 +9,13 @@ import torch
 
 from engines import RUNTIMES
 from engines.bundle import Bundle
-from engines.choice import MAX_PLAYS, start, step_seconds
-from engines.console import start_logs
 from engines.model import Model
-from engines.network import Network
+from engines.network.network import Network
+from engines.runtimes.choice import start, step_seconds
+from engines.runtimes.engine import MAX_ROWS
 from hockey.errors import RinkcastError
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
+from rinkcast.console import start_logs
 
 BATCHES = (1, 16, 256, 4096)
 
@@ -53,9 +54,9 @@ def steps(bundle):
     print(f"| µs a step, by games | {' | '.join(f'{games:,}' for games in BATCHES)} |")
     print("|---" * (len(BATCHES) + 1) + "|")
     for engine in engines:
-        # A model gives an engine at most MAX_PLAYS at once.
+        # A model gives an engine at most MAX_ROWS at once.
         times = [
-            step_seconds(engine, bundle, min(games, MAX_PLAYS), 200) * max(1, games / MAX_PLAYS)
+            step_seconds(engine, bundle, min(games, MAX_ROWS), 200) * max(1, games / MAX_ROWS)
             for games in BATCHES
         ]
         print(f"| {engine.name} | {' | '.join(f'{each * 1e6:,.0f}' for each in times)} |")

@@ -19,10 +19,10 @@ from msgspec.structs import replace
 
 from benchmarks import stage
 from engines.model import Model
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
 from streaming import wire
-from streaming.producer import BATCH_BYTES, send_batches
-from streaming.topics import TOPIC_OF_KIND
+from streaming.kafka.producer import BATCH_BYTES, send_batches
+from streaming.records import KINDS
 from tests.feeds import changes, clean_feed
 from tests.rig import wait_for
 from tests.streaming.gateway.scored import batches
@@ -48,7 +48,7 @@ async def publish(rig, producer, messages, partition=0):
     """(kind, key, value) triples, a Kafka batch for each topic, as a worker sends them."""
     topics = defaultdict(list)
     for kind, key, value in messages:
-        topics[rig.cluster.name(TOPIC_OF_KIND[kind])].append((key, value))
+        topics[rig.cluster.name(KINDS[kind][1])].append((key, value))
     for topic, pairs in topics.items():
         await send_batches(producer, topic, partition, pairs)
 

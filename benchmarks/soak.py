@@ -1,6 +1,7 @@
 """Random faults over a long night: python -m benchmarks.soak [--faults 50] [--brokers 3]"""
 
 import argparse
+import json
 import random
 import sys
 import time
@@ -38,7 +39,15 @@ def main():
                 fault(crew)
                 done[fault.__name__] += 1
                 print(done.total(), fault.__name__, file=sys.stderr)
-        found = audit(rig, model)
+        try:
+            found = audit(rig, model)
+        finally:
+            lines = [
+                line for log in rig.folder.glob("*.log") for line in log.read_text().split("\n")
+            ]
+            troubles = [json.loads(line) for line in lines if '"level": "error"' in line]
+            for trouble, count in Counter((t["event"], t["cause"][:90]) for t in troubles).items():
+                print(count, "×", *trouble, file=sys.stderr)
     print(f"{len(games)} games, {len(feed):,} input records, faults {dict(done)}: {found}")
     sys.exit(any(found.values()))
 

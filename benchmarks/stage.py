@@ -21,12 +21,12 @@ import uvloop
 from aiokafka import AIOKafkaProducer
 from msgspec.structs import replace
 
-from hockey.feeds import nhl
+from hockey.feeds.nhl import reader as nhl
 from hockey.game import Game
 from streaming import wire
-from streaming.producer import BATCH_BYTES, send_batches
-from streaming.reader import topic_reader
-from streaming.topics import SETTINGS, ensure_topics, partition_of
+from streaming.kafka.producer import BATCH_BYTES, send_batches
+from streaming.kafka.reader import topic_reader
+from streaming.kafka.topics import SETTINGS, ensure_topics, partition_of
 from tests.feeds import clean_feed
 from tests.night import OwnBroker
 from tests.rig import Rig

@@ -8,12 +8,12 @@ from torch import nn
 from torch.nn import functional as F
 
 from engines.bundle import Bundle
-from engines.console import start_logs
-from engines.layers import column
-from engines.network import Network
+from engines.network.layers import column
+from engines.network.network import Network
 from hockey.features import REWARDS
-from hockey.forecast import Forecaster
-from hockey.simulator import simulate
+from hockey.forecast.chain import Forecaster
+from hockey.simulator.games import simulate
+from rinkcast.console import start_logs
 from trainer.dataset import GameBatches, learn_vocabulary, to_example
 from trainer.loop import Schedule, fit
 from trainer.objective import Objective

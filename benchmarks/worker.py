@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from benchmarks import stage
 from hockey.game import MAX_PLAYS
-from streaming.ledger import MAX_FINISHED
-from streaming.producer import feed_producer
+from streaming.kafka.producer import feed_producer
+from streaming.worker.partition import MAX_FINISHED
 from tests.feeds import changes, clean_feed
 from tests.night import Crew, worker_events
 from tests.rig import wait_for

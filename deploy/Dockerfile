@@ -10,6 +10,7 @@ COPY hockey hockey
 COPY engines engines
 COPY trainer trainer
 COPY streaming streaming
+COPY rinkcast rinkcast
 RUN /opt/rinkcast/bin/pip install --no-cache-dir .
 
 FROM build AS build-train

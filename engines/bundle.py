@@ -5,7 +5,7 @@ from datetime import date
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,9 +13,9 @@ from msgspec import Struct
 
 from hockey.errors import RinkcastError
 from hockey.features import Vocabulary
-from hockey.forecast import Rates
+from hockey.forecast.chain import Rates
+from hockey.forecast.ratings import Ratings
 from hockey.game import Position
-from hockey.ratings import Ratings
 
 FORMAT = 2  # in format 1, the xG head also had a term for each goalie
 SHIPPED = Path(__file__).parent / "shipped"
@@ -52,6 +52,34 @@ class Sizes(Struct, frozen=True):
     @property
     def outputs(self) -> int:
         return 2 * self.latents[-1] + 2
+
+
+class Outputs(NamedTuple):
+    """The network's outputs for each play, in the order in which its graph packs them."""
+
+    mean: Any  # [..., Z], of the posterior over z_r
+    std: Any
+    xg: Any  # [...]
+    edge: Any
+
+    @classmethod
+    def of(cls, packed: Any) -> "Outputs":
+        """Views of an array or a tensor."""
+        z = packed.shape[-1] // 2 - 1
+        return cls(packed[..., :z], packed[..., z:-2], packed[..., -2], packed[..., -1])
+
+
+class State(NamedTuple):
+    """A game's recurrent state, in the same way."""
+
+    h: Any  # [..., memory], the LSTM's
+    c: Any
+    form: Any  # [...], shown so far
+    edge: Any  # the latest
+
+    @classmethod
+    def of(cls, packed: Any) -> "State":
+        return cls(*Outputs.of(packed))
 
 
 class Training(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """A bundle at work: rows of many games in, embeddings, xG and forecasts out."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import structlog
 
-from engines.bundle import Bundle
-from engines.choice import MAX_PLAYS, Engine, choose
-from hockey.features import COLUMN, COLUMNS, UNKNOWN, Features, Row
-from hockey.forecast import Forecast, Forecaster
+from engines.bundle import Bundle, Outputs, State
+from engines.runtimes.choice import choose
+from engines.runtimes.engine import MAX_ROWS, Engine
+from hockey.features import COLUMN, COLUMNS, UNKNOWN, FeatureRow, Features, situation_in
+from hockey.forecast.chain import Forecast, Forecaster
+from hockey.forecast.ratings import Ratings
 from hockey.game import NHL, Header, Play
-from hockey.outlook import OUTLOOK
-from hockey.ratings import Ratings
 
 log = structlog.get_logger()
 
@@ -30,12 +31,7 @@ class Predictions(NamedTuple):
     mean: np.ndarray  # [N, Z]
     std: np.ndarray  # [N, Z]
     xg: np.ndarray  # [N]; 0 but for unblocked attempts outside a shootout
-    home_win: np.ndarray  # [N]
-    overtime: np.ndarray  # [N]
-    margin: np.ndarray  # [N]
-    margin_probs: np.ndarray  # [N, 21]
-    scores: np.ndarray  # [N, 3, 2], home and away, the likeliest first
-    score_probs: np.ndarray  # [N, 3]
+    forecast: Forecast
 
 
 class Model:
@@ -85,7 +81,7 @@ class Model:
         return Features(header, self._vocabulary, edge, starters, known)
 
     def predict(
-        self, rows: list[list[Row]], states: list[np.ndarray]
+        self, rows: list[list[FeatureRow]], states: list[np.ndarray]
     ) -> tuple[Predictions, list[np.ndarray]]:
         """The next rows of each of B games, a game's first being its opening, and their states."""
         lengths = np.array([len(game) for game in rows])
@@ -98,23 +94,28 @@ class Model:
             outputs = self._run(flat, lengths, state)
         else:
             outputs = self._run_passing_over(flat, lengths, state)
-        z = self._sizes.latents[-1]
-        forecast = self._forecast(flat[:, -len(OUTLOOK) :], outputs[:, -1])
-        predictions = Predictions(outputs[:, :z], outputs[:, z:-2], outputs[:, -2], *forecast)
+        mean, std, xg, edge = Outputs.of(outputs)
+        predictions = Predictions(mean, std, xg, self._forecast(flat, edge))
         # Copies, or each game that falls silent would keep a whole batch's states alive.
         return predictions, [game.copy() for game in state]
 
+    def predict_game(self, header: Header, plays: Sequence[Play] = ()) -> Predictions:
+        """For the opening, and then for each play."""
+        features = self.features(header)
+        rows = [features.opening(), *map(features.step, plays)]
+        return self.predict([rows], [self.initial_state()])[0]
+
     def _run(self, flat: np.ndarray, lengths: np.ndarray, state: np.ndarray) -> np.ndarray:
         """Cuts games of unequal length into rectangles, and moves `state` on in place."""
-        if len(lengths) == 1 and 0 < len(flat) <= MAX_PLAYS:
+        if len(lengths) == 1 and 0 < len(flat) <= MAX_ROWS:
             outputs, state[:] = self._engine.run(flat[:, None], state)
             return outputs[:, 0]
         outputs = np.empty((len(flat), self._sizes.outputs), np.float32)
         starts = lengths.cumsum() - lengths
-        for first in range(0, len(lengths), MAX_PLAYS):
-            games, done = np.arange(first, min(first + MAX_PLAYS, len(lengths))), 0
+        for first in range(0, len(lengths), MAX_ROWS):
+            games, done = np.arange(first, min(first + MAX_ROWS, len(lengths))), 0
             while len(games := games[lengths[games] > done]):
-                until = min(lengths[games].min(), done + MAX_PLAYS // len(games))
+                until = min(lengths[games].min(), done + MAX_ROWS // len(games))
                 cells = np.arange(done, until)[:, None] + starts[games]
                 outputs[cells], state[games] = self._engine.run(flat[cells], state[games])
                 done = until
@@ -127,15 +128,16 @@ class Model:
         read = flat[:, COLUMN["action"]] != UNKNOWN
         starts = lengths.cumsum() - lengths
         outputs = np.zeros((len(flat), self._sizes.outputs), np.float32)
-        outputs[starts, -1] = state[:, -1]
+        edge = Outputs.of(outputs).edge
+        edge[starts] = State.of(state).edge
         outputs[read] = self._run(flat[read], np.add.reduceat(read, starts, dtype=np.intp), state)
         read[starts] = True
-        outputs[:, -1] = outputs[np.maximum.accumulate(np.arange(len(flat)) * read), -1]
+        edge[:] = edge[np.maximum.accumulate(np.arange(len(flat)) * read)]
         return outputs
 
-    def _forecast(self, outlooks: np.ndarray, edge: np.ndarray) -> Forecast:
+    def _forecast(self, flat: np.ndarray, edge: np.ndarray) -> Forecast:
         if len(edge) <= FORECAST_ROWS:
-            return self._forecaster(outlooks, edge)
+            return self._forecaster(situation_in(flat), edge)
         parts = (slice(at, at + FORECAST_ROWS) for at in range(0, len(edge), FORECAST_ROWS))
-        forecasts = [self._forecaster(outlooks[part], edge[part]) for part in parts]
+        forecasts = [self._forecaster(situation_in(flat[part]), edge[part]) for part in parts]
         return Forecast(*map(np.concatenate, zip(*forecasts, strict=True)))

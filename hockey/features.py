@@ -1,6 +1,6 @@
 """The one feature function: a play, and what came before it, as a row of raw numbers.
 
-Nothing here looks ahead. How a shot ended shows only in its `reward` and its OUTLOOK columns.
+Nothing here looks ahead. How a shot ended shows only in its `reward` and the `Situation`.
 """
 
 from collections.abc import Mapping
@@ -9,79 +9,92 @@ from functools import cached_property
 from math import atan2, degrees, hypot
 from typing import NamedTuple
 
+import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple
 
+from hockey.forecast.penalties import PenaltyBox
+from hockey.forecast.situation import Situation, opening_situation, situation
 from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, SHOT, Header, Play, Side, game_second
-from hockey.outlook import OUTLOOK, opening_outlook, outlook
-from hockey.penalties import PenaltyBox
+from hockey.rink import BLUE_LINE, GOAL_LINE
 from hockey.scoreboard import Scoreboard
 
-Row = tuple[float, ...]
-
-# Sides, leads, skaters and places are the acting team's, or the home team's if no team acts.
-PLAY = (
-    "action",
-    "shot_type",
-    "reward",
-    "player",
-    "side",  # 1 at home, -1 away, 0 for no team
-    "x",
-    "y",
-    "second",
-    "gap",
-    "lead",  # before the play
-    "skaters",
-    "opponents",
-    "empty_net",
-    "extra_attacker",
-    "shootout",
-    "edge",  # the home team's, from before the game and the starting goalies
-)
-CHANCE = (  # zeros, but for a shot that gets an xG
-    "rated",
-    "goalie",  # for the goalies' ratings; xG never reads it
-    "last_kind",
-    "earlier_kind",
-    "seasons_ago",
-    "years_stale",
-    "defenceman",
-    "penalty_shot",
-    "distance",
-    "angle",
-    "width",
-    "period_clock",
-    "last_gap",
-    "last_x",
-    "last_y",
-    "last_travel",
-    "last_speed",
-    "same_player",
-    "earlier_gap",
-    "earlier_x",
-    "since_attempt",
-    "attempt_distance",
-    "turn",
-    "turn_speed",
-    "attempts",
-    "since_faceoff",
-    "faceoff_x",
-    "faceoff_won",
-    "since_strength",
-    "men_before",
-    "pressure",
-)
-COLUMNS = PLAY + CHANCE + OUTLOOK
-COLUMN = {name: index for index, name in enumerate(COLUMNS)}
+FeatureRow = tuple[float, ...]  # of COLUMNS
 
 UNKNOWN = 0  # a player or action that the vocabulary lacks
 OPENING = 1  # the action of the row before the first play
 REWARDS = {None: 0, "goal": 1, "saved": 2, "missed": 3}
-GOAL_LINE = 89
 LONG_AGO = 300  # seconds
 # A shot without a place is nearly always a goal, so the gap is filled in and never flagged.
 TYPICAL_SHOT = 62.0, 14.0
 DEFENCEMAN = {"D": 1.0, "G": 1.0, None: 0.3}
-_NO_CHANCE = (0,) * len(CHANCE)
+
+
+class PlayColumns(Struct, gc=False):
+    """Sides, leads, skaters and places are the acting team's, or the home team's if none acts."""
+
+    action: int = UNKNOWN
+    shot_type: int = 0
+    reward: int = 0
+    player: int = UNKNOWN
+    side: int = 0  # 1 at home, -1 away, 0 for no team
+    x: float = 0
+    y: float = 0
+    second: float = 0
+    gap: float = 0
+    lead: float = 0  # before the play
+    skaters: float = 0
+    opponents: float = 0
+    empty_net: float = 0
+    extra_attacker: float = 0
+    shootout: float = 0
+    edge: float = 0  # the home team's, from before the game and the starting goalies
+
+
+class ShotColumns(Struct, gc=False):
+    """Zeros, but for a shot that gets an xG."""
+
+    rated: float = 0
+    goalie: float = 0  # for the goalies' ratings; xG never reads it
+    last_kind: float = 0
+    earlier_kind: float = 0
+    seasons_ago: float = 0
+    years_stale: float = 0
+    defenceman: float = 0
+    penalty_shot: float = 0
+    distance: float = 0
+    angle: float = 0
+    width: float = 0
+    period_clock: float = 0
+    last_gap: float = 0
+    last_x: float = 0
+    last_y: float = 0
+    last_travel: float = 0
+    last_speed: float = 0
+    same_player: float = 0
+    earlier_gap: float = 0
+    earlier_x: float = 0
+    since_attempt: float = 0
+    attempt_distance: float = 0
+    turn: float = 0
+    turn_speed: float = 0
+    attempts: float = 0
+    since_faceoff: float = 0
+    faceoff_x: float = 0
+    faceoff_won: float = 0
+    since_strength: float = 0
+    men_before: float = 0
+    pressure: float = 0
+
+
+COLUMNS = sum((part.__struct_fields__ for part in (PlayColumns, ShotColumns, Situation)), ())
+COLUMN = {name: index for index, name in enumerate(COLUMNS)}
+_NO_SHOT = astuple(ShotColumns())
+
+
+def situation_in(rows: np.ndarray) -> Situation:
+    """The columns that the forecast reads, of [N, COLUMNS]."""
+    return Situation(*rows.T[COLUMN["left"] :])
 
 
 class Vocabulary(Struct, frozen=True, dict=True):
@@ -167,7 +180,7 @@ class Features:
     ) -> None:
         self.board = Scoreboard(header.rules)
         self._box = PenaltyBox()
-        self._outlook = opening_outlook(header.rules)
+        self._situation = astuple(opening_situation(header.rules))
         self._has_xg = header.has_xg
         self._edge = self._pregame_edge = edge
         self._starters = starters or {}
@@ -192,22 +205,21 @@ class Features:
     def knows(self, player: str) -> bool:
         return player in self._players
 
-    def opening(self) -> Row:
+    def opening(self) -> FeatureRow:
         """The row before the first play."""
-        play = (OPENING, 0, 0, UNKNOWN, 0, 0, 0, 0, 0, 0, 5, 5, 0, 0, 0, self._pregame_edge)
-        return play + _NO_CHANCE + opening_outlook(self.board.rules)
+        play = PlayColumns(OPENING, skaters=5, opponents=5, edge=self._pregame_edge)
+        return astuple(play) + _NO_SHOT + astuple(opening_situation(self.board.rules))
 
-    def step(self, play: Play) -> Row:
+    def step(self, play: Play) -> FeatureRow:
         board, now = self.board, game_second(play.period, play.clock)
         lead = board.home_goals - board.away_goals
         shootout = board.rules.is_shootout(play.period)
         action = self._actions.get(play.action, UNKNOWN)
         if board.step(play):
             self._box.step(play, now)
-            self._outlook = outlook(board, self._box, play)
-        after = self._outlook
+            self._situation = astuple(situation(board, self._box, play))
         if action == UNKNOWN:
-            return (UNKNOWN,) * len(PLAY) + _NO_CHANCE + after
+            return astuple(PlayColumns()) + _NO_SHOT + self._situation
 
         if play.period != self._period:
             self._period = play.period
@@ -230,29 +242,28 @@ class Features:
         men = play.home_skaters - play.away_skaters
         if men != self._men and sign:
             self._men_before, self._men, self._men_since = self._men, men, now
-        row = (
-            action,
-            self._shot_types.get(play.detail, 1) if shot else 0,
-            REWARDS[play.outcome],
-            self._players.get(play.player, UNKNOWN),
-            sign,
-            x,
-            y,
-            now,
-            min(now - self._second, LONG_AGO),
-            lead,
-            *ice,
-            shootout,
-            self._edge,
-            *(self._chance(play, now, sign, x, y) if rated else _NO_CHANCE),
-            *after,
+        columns = PlayColumns(
+            action=action,
+            shot_type=self._shot_types.get(play.detail, 1) if shot else 0,
+            reward=REWARDS[play.outcome],
+            player=self._players.get(play.player, UNKNOWN),
+            side=sign,
+            x=x,
+            y=y,
+            second=now,
+            gap=min(now - self._second, LONG_AGO),
+            lead=lead,
+            shootout=shootout,
+            edge=self._edge,
         )
+        columns.skaters, columns.opponents, columns.empty_net, columns.extra_attacker = ice
+        chance = astuple(self._chance(play, now, sign, x, y)) if rated else _NO_SHOT
         self._second = now
         if sign and play.action != PENALTY and (shot or play.x is not None):
             # A miss borrows the opening's index, which no earlier play has.
             kind = OPENING if play.outcome == "missed" else action
             self._remember(play, Touch(now, kind, sign, sign * x, sign * y, play.player))
-        return row
+        return astuple(columns) + chance + self._situation
 
     def _remember(self, play: Play, touch: Touch) -> None:
         if play.action == FACEOFF:
@@ -261,13 +272,13 @@ class Features:
         elif play.action in (SHOT, BLOCKED_SHOT):
             self._attempt[touch.sign] = touch
             self._attempts[touch.sign] += 1
-        end = (touch.x > 25) - (touch.x < -25)
+        end = (touch.x > BLUE_LINE) - (touch.x < -BLUE_LINE)
         if end != self._end:
             self._end, self._end_since = end, touch.second
         self._earlier, self._last = self._last, touch
 
-    def _chance(self, play: Play, now: int, sign: int, x: float, y: float) -> Row:
-        """The CHANCE columns. The rink is mirrored so that every shot comes from positive y."""
+    def _chance(self, play: Play, now: int, sign: int, x: float, y: float) -> ShotColumns:
+        """The rink is mirrored so that every shot comes from positive y."""
         last, earlier, faceoff = self._last, self._earlier, self._faceoff
         attempt = self._attempt[sign]
         mirror = sign if y >= 0 else -sign
@@ -281,36 +292,36 @@ class Features:
             depth = GOAL_LINE - sign * attempt.x
             attempt_distance = hypot(depth, attempt.y)
             turn = abs(angle - degrees(atan2(mirror * attempt.y, depth)))
-        return (
-            1,
-            self._players.get(self._goalies.get(play.side), UNKNOWN),
-            2 * last.kind + (last.sign == sign),
-            2 * earlier.kind + (earlier.sign == sign),
-            self._seasons_ago,
-            self._years_stale,
-            DEFENCEMAN.get(self._positions.get(play.player or ""), 0.0),
-            play.penalty_shot,
-            hypot(GOAL_LINE - x, y),
-            angle,
-            width,
-            play.clock,
-            last_gap,
-            sign * last.x,
-            mirror * last.y,
-            travel,
-            travel / (last_gap + 1),
-            play.player is not None and play.player == last.player,
-            min(now - earlier.second, LONG_AGO),
-            sign * earlier.x,
-            since_attempt,
-            attempt_distance,
-            turn,
-            turn / (since_attempt + 1),
-            self._attempts[sign],
-            min(now - faceoff.second, LONG_AGO),
-            sign * faceoff.x,
-            faceoff.sign == sign,
-            min(now - self._men_since, LONG_AGO),
-            sign * self._men_before,
-            now - self._end_since if self._end == sign else -1,
+        return ShotColumns(
+            rated=1,
+            goalie=self._players.get(self._goalies.get(play.side), UNKNOWN),
+            last_kind=2 * last.kind + (last.sign == sign),
+            earlier_kind=2 * earlier.kind + (earlier.sign == sign),
+            seasons_ago=self._seasons_ago,
+            years_stale=self._years_stale,
+            defenceman=DEFENCEMAN.get(self._positions.get(play.player or ""), 0.0),
+            penalty_shot=play.penalty_shot,
+            distance=hypot(GOAL_LINE - x, y),
+            angle=angle,
+            width=width,
+            period_clock=play.clock,
+            last_gap=last_gap,
+            last_x=sign * last.x,
+            last_y=mirror * last.y,
+            last_travel=travel,
+            last_speed=travel / (last_gap + 1),
+            same_player=play.player is not None and play.player == last.player,
+            earlier_gap=min(now - earlier.second, LONG_AGO),
+            earlier_x=sign * earlier.x,
+            since_attempt=since_attempt,
+            attempt_distance=attempt_distance,
+            turn=turn,
+            turn_speed=turn / (since_attempt + 1),
+            attempts=self._attempts[sign],
+            since_faceoff=min(now - faceoff.second, LONG_AGO),
+            faceoff_x=sign * faceoff.x,
+            faceoff_won=faceoff.sign == sign,
+            since_strength=min(now - self._men_since, LONG_AGO),
+            men_before=sign * self._men_before,
+            pressure=now - self._end_since if self._end == sign else -1,
         )

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-PERIODS = 3
+PERIODS, LAST_PERIOD = 3, 20
 PERIOD_SECONDS = 1200
 NHL = "nhl"
 MAX_PLAYS = 10_000  # in one game; dense tracking has about 4,000
@@ -21,11 +21,14 @@ PERIOD_END = "period_end"
 GAME_END = "game_end"
 
 Side = Literal["home", "away"]
+SIDES: tuple[Side, Side] = ("home", "away")
 Outcome = Literal["goal", "saved", "missed"]
 Position = Literal["C", "L", "R", "D", "G"]
 Id = Annotated[str, Meta(min_length=1, max_length=128)]
 Text = Annotated[str, Meta(max_length=200)]
 Skaters = Annotated[int, Meta(ge=3, le=6)]
+Period = Annotated[int, Meta(ge=1, le=LAST_PERIOD)]
+Clock = Annotated[int, Meta(ge=0, le=PERIOD_SECONDS)]  # seconds gone in the period
 Place = tuple[int, int, int]
 
 
@@ -90,8 +93,8 @@ class Play(Record, frozen=True):
     """One event. Skaters and goalies are those on the ice as it happens."""
 
     id: Id
-    period: Annotated[int, Meta(ge=1, le=20)]
-    clock: Annotated[int, Meta(ge=0, le=PERIOD_SECONDS)]  # seconds gone in the period
+    period: Period
+    clock: Clock
     action: Id
     rank: Annotated[int, Meta(ge=0, le=MAX_PLAYS)] = 0  # among the plays of its second
     side: Side | None = None  # the acting team: the shooter's, the faceoff winner's, the offender's

@@ -125,6 +125,18 @@ def strength(play: Play) -> Strength:
     return "power_play" if (edge > 0) == home else "short_handed"
 
 
+def skaters(play: Play) -> str:
+    """Such as `5v4`, with the acting team's first, or the home team's if none acts."""
+    home, away = play.home_skaters, play.away_skaters
+    return (
+        "1v0"
+        if play.penalty_shot
+        else f"{away}v{home}"
+        if play.side == "away"
+        else f"{home}v{away}"
+    )
+
+
 @lru_cache(maxsize=16_384)
 def clock_face(rules: Rules, period: int, clock: int) -> tuple[str, str]:
     """The period's name and the time left in it, as the arena shows them."""

@@ -1,55 +1,24 @@
 """Records as bytes. docs/wire.md describes them for other people's producers and consumers."""
 
 import time
-from typing import Annotated, Any
+from typing import Any, Final
 
 import msgpack
 import msgspec
-from msgspec import Meta
 
 from hockey.errors import RinkcastError
-from hockey.game import MAX_PLAYS, Header, Id, Play, Record, Text
+from streaming.records import KINDS, AnyOutput, Changes, Retraction
 
-VERSION = 1
+VERSION: Final = 1
 MAX_RECORD_BYTES = 512 * 1024
 HEARTBEAT_SECONDS = 5.0
 MAX_RUN_AHEAD_MS = 24 * 3_600_000  # more than any time zone taken for UTC
 EPOCH = 10**12  # a rev is epoch × EPOCH + offset, so a new model's records outrank the old one's
-
-Output = dict[str, Any]
+UNREADABLE = (ValueError, RecursionError)
 
 
 class Rejection(Exception):
     """Why an input record cannot be applied."""
-
-
-class Check(Record, frozen=True):
-    """What the source holds once a record is applied. The worker holds its own game against it."""
-
-    plays: int | None = None
-    home_goals: int | None = None  # without the shootout
-    away_goals: int | None = None
-    digest: int | None = None
-    doubt: Text | None = None  # why the source itself may be wrong
-
-
-class Changes(Record, frozen=True):
-    """An input record: changes to one game, applied as a whole."""
-
-    version: int
-    game: Id
-    # The bound refuses micro- and nanoseconds, which would outrank every later run for good.
-    run: Annotated[int, Meta(ge=0, lt=10**13)]
-    header: Header | None = None
-    plays: Annotated[tuple[Play, ...], Meta(max_length=MAX_PLAYS)] = ()
-    retract: Annotated[tuple[Id, ...], Meta(max_length=MAX_PLAYS)] = ()
-    heartbeat: Annotated[float, Meta(gt=0, le=3600)] | None = None  # seconds until the next one
-    check: Check | None = None
-
-    def __post_init__(self) -> None:
-        count = len(self.plays) + len(self.retract)
-        if count > 1 and len({play.id for play in self.plays}.union(self.retract)) < count:
-            raise ValueError("a play's id appears twice among `plays` and `retract`")
 
 
 class Versioned(msgspec.Struct):
@@ -57,6 +26,8 @@ class Versioned(msgspec.Struct):
 
 
 _decode_changes = msgspec.msgpack.Decoder(Changes).decode
+_decoders = {topic: msgspec.msgpack.Decoder(kind).decode for kind, topic in KINDS.values()}
+_decode_retraction = msgspec.msgpack.Decoder(Retraction).decode
 _decode_version = msgspec.msgpack.Decoder(Versioned).decode
 encode = msgspec.msgpack.Encoder().encode  # of input and output records alike
 
@@ -105,7 +76,19 @@ def _unknown_version(version: object) -> str:
     return f"the record has format version {version}, and this rinkcast reads version {VERSION}"
 
 
-def decode_output(value: bytes | None) -> Output:
+def decode_output(topic: str, value: bytes | None) -> AnyOutput:
+    """A record of a topic such as `xg`. Raises one of UNREADABLE if it does not belong there."""
+    try:
+        return _decoders[topic](value or b"")
+    except msgspec.ValidationError as error:
+        try:
+            return _decode_retraction(value or b"")
+        except msgspec.ValidationError:
+            raise error from None
+
+
+def decode_map(value: bytes | None) -> dict[str, Any]:
+    """Any record as it was written, for showing to people."""
     try:
         record = msgpack.unpackb(value or b"")
     except (ValueError, TypeError):

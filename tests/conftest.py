@@ -26,7 +26,7 @@ def data():
 @pytest.fixture(scope="session")
 def brokers(tmp_path_factory):
     """The address of a real Kafka that lasts for the whole run."""
-    from streaming.broker import free_port, run_broker
+    from streaming.kafka.broker import free_port, run_broker
 
     port = free_port()
     with run_broker(port, tmp_path_factory.mktemp("kafka")) as kafka:

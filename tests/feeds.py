@@ -5,8 +5,9 @@ from itertools import chain, zip_longest
 from msgspec.structs import replace
 
 from hockey.game import PLAYOFF_RULES, Play
-from streaming.offline import score_games
-from streaming.wire import VERSION, Changes
+from streaming.records import Changes
+from streaming.scoring.offline import score_games
+from streaming.wire import VERSION, decode_map, encode
 
 
 def changes(game, run=1, **fields):
@@ -68,4 +69,9 @@ def side_by_side(feeds):
 
 def clean_records(games, model):
     """What `rinkcast score` gives for the games."""
-    return list(chain.from_iterable(score_games(games, model)))
+    return as_maps(record for _, records in score_games(games, model) for record in records)
+
+
+def as_maps(records):
+    """As a consumer that knows only msgpack sees them."""
+    return [decode_map(encode(record)) for record in records]

@@ -2,7 +2,7 @@
 
 import json
 
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
 
 TYPES = {"goal": "goal", "saved": "shot-on-goal", "missed": "missed-shot"}
 TEAMS = {"home": 1, "away": 2}

@@ -11,12 +11,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from aiokafka.admin import AIOKafkaAdminClient
 
 from streaming import wire
-from streaming.broker import free_port, run_broker
-from streaming.cluster import Unreachable
-from streaming.ledger import Ledger
-from streaming.producer import feed_producer
-from streaming.scorer import Scorer
-from streaming.topics import layouts
+from streaming.kafka.broker import free_port, run_broker
+from streaming.kafka.cluster import Unreachable
+from streaming.kafka.producer import feed_producer
+from streaming.kafka.topics import layouts
+from streaming.scoring.scorer import Scorer
+from streaming.worker.partition import PartitionGames
+from tests.feeds import as_maps
 from tests.rig import PLAY_TOPICS, close, wait_for
 
 
@@ -184,15 +185,17 @@ def traffic(rig, records, rate, feed=None):
 
 def undisturbed(rig, model, feed=None):
     """What one worker that never failed would have published for the input topic."""
-    scorer, ledgers = Scorer(model), {}
+    scorer, partitions = Scorer(model), {}
     for message in rig.read_raw("plays", feed=feed):
-        if message.partition not in ledgers:
-            ledgers[message.partition] = Ledger(message.topic, message.partition, {}, scorer, 0)
+        if message.partition not in partitions:
+            partitions[message.partition] = PartitionGames(
+                message.topic, message.partition, {}, scorer, 0
+            )
         record = message.offset, message.key, message.value, message.timestamp
-        ledgers[message.partition].receive(*record, time.time())
+        partitions[message.partition].receive(*record, time.time())
         if scorer.rows > 2000:
-            yield from scorer.flush()
-    yield from scorer.flush()
+            yield from as_maps(scorer.flush())
+    yield from as_maps(scorer.flush())
 
 
 def audit(rig, model, feed=None):
@@ -220,7 +223,7 @@ def audit(rig, model, feed=None):
             if record["game"] in standings:
                 key = identity(record)
                 found[key] += 1
-                wrong += key not in expected or not close(record, wire.decode_output(expected[key]))
+                wrong += key not in expected or not close(record, wire.decode_map(expected[key]))
     newest = {}
     for record in rig.read("games"):
         before = newest.get(record["game"], {"run": 0, "rev": -1})

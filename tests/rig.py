@@ -9,12 +9,13 @@ from contextlib import ExitStack
 
 from aiokafka import AIOKafkaProducer
 
+from rinkcast.console import RINKCAST
 from streaming import wire
-from streaming.cluster import Cluster
-from streaming.processes import RINKCAST, child
-from streaming.producer import feed_producer
-from streaming.reader import read_to_end, topic_reader
-from streaming.topics import PER_FEED, ensure_topics
+from streaming.kafka.cluster import Cluster
+from streaming.kafka.processes import child
+from streaming.kafka.producer import feed_producer
+from streaming.kafka.reader import read_to_end, topic_reader
+from streaming.kafka.topics import PER_FEED, ensure_topics
 
 PLAY_TOPICS = ("embeddings", "xg", "forecasts")
 
@@ -113,7 +114,7 @@ class Rig(ExitStack):
         return process
 
     def send(self, *records, feed=None):
-        """Send `wire.Changes`."""
+        """Send `Changes`."""
 
         async def send():
             async with feed_producer(self.cluster, feed) as producer:
@@ -149,7 +150,7 @@ class Rig(ExitStack):
     def read(self, *bases, feed=None):
         """Their values, decoded. With no topic named, the three play topics."""
         records = self.read_raw(*bases or PLAY_TOPICS, feed=feed)
-        return [wire.decode_output(record.value) for record in records]
+        return [wire.decode_map(record.value) for record in records]
 
     def games(self):
         """Each game's newest record."""

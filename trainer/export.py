@@ -1,7 +1,6 @@
 """A trained network, written out as a model bundle."""
 
 import io
-import tempfile
 from hashlib import sha256
 from pathlib import Path
 
@@ -12,13 +11,14 @@ from safetensors.torch import save
 
 from engines import bundle as layout
 from engines.bundle import Bundle, KnownPlayer, Manifest, Training
-from engines.choice import start
-from engines.network import Network
+from engines.network.network import Network
+from engines.runtimes.choice import start
 from hockey.errors import RinkcastError
 from hockey.features import COLUMN, Vocabulary
-from hockey.forecast import Rates
-from hockey.ratings import Ratings
-from hockey.simulator import simulate
+from hockey.files import draft_of
+from hockey.forecast.chain import Rates
+from hockey.forecast.ratings import Ratings
+from hockey.simulator.games import simulate
 from trainer.dataset import to_example
 
 SAMPLE_GAMES = 3
@@ -60,15 +60,11 @@ def write_bundle(
     files[layout.MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
 
     check_free(out)
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
-        draft = Path(scratch, out.name)
+    with draft_of(out := out.resolve()) as draft:
         draft.mkdir()
         for name, content in files.items():
             (draft / name).write_bytes(content)
         start(Bundle(draft), "onnx")
-        draft.replace(out)
     return Bundle(out)
 
 

@@ -15,6 +15,7 @@ from rich.progress import track
 from torch import nn
 
 from hockey.errors import RinkcastError
+from hockey.files import draft_of
 
 log = structlog.get_logger()
 
@@ -118,9 +119,8 @@ def _save(
         "random": torch.get_rng_state(),
         "history": history,
     }
-    partial = path.with_suffix(".partial")
-    torch.save(saved, partial)
-    partial.replace(path)
+    with draft_of(path) as draft, draft.open("wb") as file:
+        torch.save(saved, file)
 
 
 def _resume(path: Path, objective: nn.Module, optimizer: torch.optim.Optimizer) -> list[Any]:

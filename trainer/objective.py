@@ -4,12 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from engines.layers import column
-from engines.network import Network
-from engines.varlae import Context
-from hockey.features import COLUMN, UNKNOWN
-from hockey.forecast import GAINS, Forecaster
-from hockey.outlook import OUTLOOK
+from engines.network.layers import column
+from engines.network.network import Network
+from engines.network.varlae import Context, naming_loss
+from hockey.features import UNKNOWN, situation_in
+from hockey.forecast.chain import GAINS, Forecaster
 from trainer.dataset import Batch
 from trainer.shots import XgLoss
 
@@ -63,11 +62,9 @@ class Objective(nn.Module):
         decoder, games = self.network.decoder, len(rosters)
         features = decoder.features(z)
         by_game = features.new_zeros(len(actors), features.shape[1]).index_put((acted,), features)
-        logits = torch.einsum(
-            "tbh,brh->tbr", by_game.unflatten(0, (-1, games)), decoder.players.weight[rosters]
-        ) + decoder.players.bias[rosters].masked_fill(rosters == UNKNOWN, -1e4)
-        slots = (rosters[acted % games] == actors[acted, None]).byte().argmax(1)
-        return F.cross_entropy(logits.flatten(0, 1)[acted], slots, reduction="sum")
+        logits = decoder.among(by_game.unflatten(0, (-1, games)).transpose(0, 1), rosters)
+        logits = logits.transpose(0, 1).flatten(0, 1)[acted]
+        return naming_loss(logits, rosters[acted % games], actors[acted]).sum()
 
     def _forecast(self, batch: Batch, edge: Tensor) -> Tensor:
         """-log of the chance that the forecast gave to the lead at the end of regulation."""
@@ -78,6 +75,6 @@ class Objective(nn.Module):
         rows = batch.rows[counted]
         now = column(rows, "home_goals") - column(rows, "away_goals")
         gain = (leads.expand_as(counted)[counted] - now).long().clamp(GAINS[1], GAINS[-2])
-        equal = torch.from_numpy(self.forecaster.gains(rows[:, COLUMN[OUTLOOK[0]] :].numpy()))
+        equal = torch.from_numpy(self.forecaster.gains(situation_in(rows.numpy())))
         logits = (equal + 1e-7).log() + edge[counted, None] / 2 * torch.from_numpy(GAINS)
         return F.cross_entropy(logits, gain - GAINS[0], reduction="sum") / max(1, len(rows))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from hockey.features import COLUMN, REWARDS
-from hockey.forecast import LEAD, PHASES, Rates
-from hockey.outlook import ENDGAME
+from hockey.forecast.chain import LEAD, PHASES, Rates
+from hockey.forecast.situation import ENDGAME
 from trainer.dataset import Example
 
 PRIOR_EVENTS = 30  # what the prior weighs in each rate

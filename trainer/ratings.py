@@ -8,8 +8,8 @@ from math import exp
 import numpy as np
 
 from hockey.features import COLUMN, REWARDS, UNKNOWN, Vocabulary, game_date
-from hockey.outlook import REGULATION
-from hockey.ratings import Ratings, Tally, TeamRating
+from hockey.forecast.ratings import Ratings, Tally, TeamRating
+from hockey.forecast.situation import REGULATION
 from trainer.dataset import Example
 
 NEWCOMER_GOALS = 0.06  # a game

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from engines.heads import XgHead
-from engines.layers import column
+from engines.network.heads import XgHead
+from engines.network.layers import column
 from hockey.features import REWARDS
 from trainer.dataset import Example
 

@@ -10,18 +10,19 @@ import numpy as np
 import structlog
 import torch
 
-from engines.bundle import Bundle, KnownPlayer, Sizes, Training
-from engines.layers import column
-from engines.network import Network
+from engines.bundle import Bundle, KnownPlayer, Outputs, Sizes, Training
+from engines.network.layers import column
+from engines.network.network import Network
+from engines.profiles import known_players
 from hockey.errors import RinkcastError
 from hockey.features import UNKNOWN, Vocabulary, game_date
-from hockey.forecast import Forecaster
+from hockey.forecast.chain import Forecaster
 from hockey.game import Game
 from trainer.dataset import Example, GameBatches, learn_vocabulary, to_example
 from trainer.export import check_free, write_bundle
 from trainer.loop import Schedule, fit, progress_bar
 from trainer.objective import Objective
-from trainer.profiles import known_players, profiles
+from trainer.profiles import profiles
 from trainer.rates import fit_rates
 from trainer.ratings import rate
 from trainer.shots import ShotBatches, ShotObjective, XgLoss
@@ -89,7 +90,7 @@ def train(games: Sequence[Game], out: Path, recipe: Recipe, parent: Bundle | Non
         groups=[{"params": rest}, {"params": settled, "lr": 2e-4}],
     )
 
-    players = known_players(examples, parent.players if parent else ())
+    players = known_players((game.header for game in games), parent.players if parent else ())
     players = [player for player in players if player.id in vocabulary.player_index]
     record = Training(
         games=len(training),
@@ -143,7 +144,8 @@ def _chances(network: Network, example: Example, whole: bool) -> np.ndarray:
     rows = torch.from_numpy(example.rows).clone()
     column(rows, "player").fill_(UNKNOWN)
     if whole:
-        return network(rows[:, None], rows.new_zeros(1, network.sizes.state))[0][:, 0, -2].numpy()
+        outputs, _ = network(rows[:, None], rows.new_zeros(1, network.sizes.state))
+        return Outputs.of(outputs[:, 0].numpy()).xg
     return (network.xg(rows, None).sigmoid() * column(rows, "rated")).numpy()
 
 

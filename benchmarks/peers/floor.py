@@ -6,7 +6,7 @@ import msgpack
 import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
-from streaming.cluster import Cluster
+from streaming.kafka.cluster import Cluster
 
 
 async def main(cluster):

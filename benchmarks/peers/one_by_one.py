@@ -10,7 +10,7 @@ import numpy as np
 
 from engines.model import Model
 from streaming import wire
-from streaming.scorer import GameState, Memory, Scorer
+from streaming.scoring.scorer import GameState, Memory, Scorer
 
 TOTALS = struct.Struct("<dd")
 PLAY_KINDS = ("embedding", "xg", "forecast")
@@ -30,5 +30,5 @@ class OneByOne:
             recurrent = np.frombuffer(stored, np.float32, offset=TOTALS.size)
             game.memory = Memory(recurrent, *TOTALS.unpack_from(stored))
         self._scorer.apply(game, changes, offset)
-        records = [record for record in self._scorer.flush() if record["kind"] in PLAY_KINDS]
+        records = [record for record in self._scorer.flush() if record.kind in PLAY_KINDS]
         return TOTALS.pack(*game.memory[1:]) + game.memory.recurrent.tobytes(), records

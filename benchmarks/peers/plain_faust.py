@@ -8,8 +8,8 @@ import torch
 
 from benchmarks.peers.one_by_one import PLAY_KINDS, OneByOne
 from streaming import wire
-from streaming.cluster import Cluster
-from streaming.topics import TOPIC_OF_KIND
+from streaming.kafka.cluster import Cluster
+from streaming.records import KINDS
 
 torch.set_num_threads(1)  # the broker needs the other core
 cluster = Cluster(*sys.argv[1:3])
@@ -23,7 +23,7 @@ app = faust.App(
     web_enabled=False,
     datadir=tempfile.mkdtemp(dir="."),
 )
-outputs = {kind: app.topic(cluster.name(TOPIC_OF_KIND[kind])) for kind in PLAY_KINDS}
+outputs = {kind: app.topic(cluster.name(KINDS[kind][1])) for kind in PLAY_KINDS}
 states = app.Table("states", key_type=bytes, value_type=bytes)
 model = OneByOne("torch")
 
@@ -34,7 +34,7 @@ async def score(stream):
         key = event.key
         states[key], records = model.score(key, event.value, event.message.offset, states.get(key))
         for record in records:
-            await outputs[record["kind"]].send(key=key, value=wire.encode(record))
+            await outputs[record.kind].send(key=key, value=wire.encode(record))
 
 
 faust.Worker(app, loglevel="warning").execute_from_commandline()

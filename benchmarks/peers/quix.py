@@ -10,8 +10,8 @@ from quixstreams import Application, message_context
 
 from benchmarks.peers.one_by_one import PLAY_KINDS, OneByOne
 from streaming import wire
-from streaming.cluster import Cluster
-from streaming.topics import TOPIC_OF_KIND
+from streaming.kafka.cluster import Cluster
+from streaming.records import KINDS
 
 brokers, prefix, guarantee, goal = sys.argv[1:]
 cluster, quick = Cluster(brokers, prefix), goal == "latency"
@@ -20,7 +20,7 @@ app = Application(
     consumer_group=cluster.name("quix"),
     auto_offset_reset="earliest",
     processing_guarantee=guarantee,
-    # Exactly-once output shows only when it is committed. Of 5, 12, 20 and 50 ms, 12 was quickest.
+    # Exactly-once output shows only when it is committed. Shorter intervals only queue up.
     commit_interval=0.012 if quick and guarantee == "exactly-once" else 5.0,
     consumer_poll_timeout=0.005 if quick and guarantee == "exactly-once" else 1.0,
     producer_extra_config={"linger.ms": 0 if quick else 50, "socket.nagle.disable": True},
@@ -30,8 +30,7 @@ app = Application(
     loglevel="WARNING",
 )
 outputs = {
-    kind: app.topic(cluster.name(TOPIC_OF_KIND[kind]), value_serializer="bytes")
-    for kind in PLAY_KINDS
+    kind: app.topic(cluster.name(KINDS[kind][1]), value_serializer="bytes") for kind in PLAY_KINDS
 }
 model = OneByOne("auto")
 
@@ -39,7 +38,7 @@ model = OneByOne("auto")
 def score(value, key, timestamp, headers, state):
     stored, records = model.score(key, value, message_context().offset, state.get_bytes("rnn"))
     state.set_bytes("rnn", stored)
-    return [(record["kind"], wire.encode(record)) for record in records]
+    return [(record.kind, wire.encode(record)) for record in records]
 
 
 plays = app.dataframe(app.topic(cluster.name("plays"), value_deserializer="bytes"))

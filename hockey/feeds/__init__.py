@@ -1,32 +1,40 @@
 """Game files of any provider, found and read into `Game`s."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Protocol
 
 from hockey.errors import RinkcastError
-from hockey.feeds import nhl, stathletes, stathletes_rows
+from hockey.feeds.nhl import reader as nhl
+from hockey.feeds.stathletes import reader as stathletes
+from hockey.files import DAMAGED, open_text, parse_file, suffix_of
 from hockey.game import Game
-from hockey.textfile import DAMAGED, open_text, parse_file, suffix_of
 
 MAX_FILE_BYTES = 64 * 2**20
-# By suffix: the games in a file, from its text and its name.
-READERS: dict[str, Callable[[str, str], list[Game]]] = {
-    ".json": lambda text, _: nhl.read(text),
-    ".csv": stathletes.read,
-}
+SUFFIXES = (".json", ".csv")  # of the files that are looked at in a folder
+
+
+class Reader(Protocol):
+    def recognises(self, text: str) -> bool: ...
+    def read(self, text: str, file_name: str) -> list[Game]: ...
+
+
+READERS: dict[str, Reader] = {"NHL play-by-play": nhl, "Stathletes events": stathletes}
 
 
 def _may_hold_games(file: Path) -> bool:
     """Other tables, such as odds, lie beside games. One that may be a damaged game is kept."""
-    if suffix_of(file) not in READERS or file.name.startswith(".") or file.is_dir():
+    if suffix_of(file) not in SUFFIXES or file.name.startswith(".") or file.is_dir():
         return False
     if suffix_of(file) != ".csv":
         return True
     try:
         with open_text(file) as text:
-            return not stathletes_rows.is_another_table(text.read(8192))
+            start = text.read(8192)
     except (OSError, UnicodeDecodeError, *DAMAGED):
         return True  # reading it will name the fault
+    sound = "\0" not in start and {*start} & {*",;\t"}
+    return not sound or any(reader.recognises(start) for reader in READERS.values())
 
 
 def game_files(paths: Iterable[Path]) -> list[Path]:
@@ -36,7 +44,7 @@ def game_files(paths: Iterable[Path]) -> list[Path]:
         if path.is_dir():
             found = sorted(filter(_may_hold_games, path.rglob("*")))
             if not found:
-                raise RinkcastError(f"{path}: no game files ({', '.join(READERS)}) in this folder")
+                raise RinkcastError(f"{path}: no game files ({', '.join(SUFFIXES)}) in this folder")
             files += found
         elif path.exists():
             files.append(path)
@@ -46,10 +54,13 @@ def game_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_file(path: Path) -> list[Game]:
-    reader = READERS.get(suffix_of(path))
-    if reader is None:
-        raise RinkcastError(f"{path}: a game file's name ends in {' or '.join(READERS)}")
-    return parse_file(path, MAX_FILE_BYTES, lambda text: reader(text, path.name))
+    def read(text: str) -> list[Game]:
+        for reader in READERS.values():
+            if reader.recognises(text):
+                return reader.read(text, path.name)
+        raise RinkcastError(f"not {' or '.join(READERS)}")
+
+    return parse_file(path, MAX_FILE_BYTES, read)
 
 
 def read_games(paths: Iterable[Path]) -> Iterator[Game]:

@@ -9,13 +9,13 @@ from aiohttp.typedefs import Handler
 
 from engines.bundle import Bundle
 from hockey.errors import RinkcastError
-from streaming.cluster import Cluster
-from streaming.gateway import openapi, site
-from streaming.gateway.access import Access, is_loopback
-from streaming.gateway.api import Api, Refusal, json_response
-from streaming.gateway.archive import Archive
-from streaming.gateway.intake import Intake
-from streaming.gateway.streams import Streams
+from streaming.gateway.http import openapi, site
+from streaming.gateway.http.access import Access, is_loopback
+from streaming.gateway.http.api import Api, Refusal, json_response
+from streaming.gateway.http.streams import Streams
+from streaming.gateway.intake.archive import Archive
+from streaming.gateway.intake.topics import Intake
+from streaming.kafka.cluster import Cluster
 
 log = structlog.get_logger()
 

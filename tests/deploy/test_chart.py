@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from streaming.cluster import Cluster
+from streaming.kafka.cluster import Cluster
 from tests.deploy.tools import ROOT, parsed, tool
 
 LEAGUE = ("--values", "tests/deploy/league.yaml")

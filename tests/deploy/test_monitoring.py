@@ -6,13 +6,14 @@ import urllib.request
 import pytest
 import yaml
 
-from hockey.simulator import simulate
-from streaming import metrics, wire
-from streaming.broker import free_port
+from hockey.simulator.games import simulate
+from streaming.kafka.broker import free_port
+from streaming.records import Changes, Check
+from streaming.worker import metrics
 from tests.deploy.tools import ROOT, tool
 from tests.feeds import changes, clean_feed
 from tests.rig import wait_for
-from tests.streaming.test_ledger import Partition
+from tests.streaming.worker.test_partition import Partition
 
 FILES = ROOT / "deploy" / "chart" / "files"
 RULES = yaml.safe_load((FILES / "alerts.yaml").read_text())["groups"][0]["rules"]
@@ -37,7 +38,7 @@ def test_the_dashboard_s_queries_are_valid(tmp_path):
 
 def test_a_worker_has_every_metric_that_is_asked_for(rig):
     game, port = simulate(1), free_port()
-    rig.send(wire.Changes(1, game.id, 1, game.header, tuple(game.plays)))
+    rig.send(Changes(1, game.id, 1, game.header, tuple(game.plays)))
     rig.worker("--http-port", port)
 
     def scrape():
@@ -53,10 +54,10 @@ def test_games_in_doubt_and_stopped_producers_are_measured(model):
     partition, watch = Partition(model), metrics.GAME_HEALTH
     partition.now, (silent, doubted) = time.time() - 100, (simulate(1), simulate(2))
     partition.send(*clean_feed(silent)[:9], *clean_feed(doubted))
-    partition.send(changes(doubted, check=wire.Check(plays=1)))
-    watch.ledgers = [partition.ledger]
+    partition.send(changes(doubted, check=Check(plays=1)))
+    watch.partitions = [partition.games]
     found = [(s.name, s.labels["game"], s.value) for f in watch.collect() for s in f.samples]
-    watch.ledgers = []
+    watch.partitions = []
     assert found == [
         ("rinkcast_game_in_doubt", doubted.id, 1),
         ("rinkcast_game_overdue_seconds", silent.id, pytest.approx(95, abs=20)),

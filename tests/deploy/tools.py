@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from streaming.cli import main as rinkcast
-from trainer.cli import main as trainer
+from rinkcast.cli import main as rinkcast
+from rinkcast.trainer_cli import main as trainer
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = {"rinkcast": rinkcast, "rinkcast-trainer": trainer}

@@ -3,9 +3,10 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from engines import plans, tensorrt_engine
 from engines.bundle import Bundle
-from tests.engines import fake_tensorrt
+from engines.runtimes import plans
+from engines.runtimes import tensorrt as tensorrt_engine
+from tests.engines.runtimes import fake_tensorrt
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,12 @@
 """Short ways to put plays through a model."""
 
+from collections import namedtuple
+
+from engines.model import Predictions
+from hockey.forecast.chain import Forecast
 from hockey.game import Header, Play, Team
 
+Flat = namedtuple("Flat", Predictions._fields[:-1] + Forecast._fields)
 HEADER = Header(Team("h", "Home", "HOM"), Team("a", "Away", "AWY"))
 
 
@@ -26,7 +31,12 @@ def rows_of(model, plays, header=HEADER):
 
 
 def predict(model, plays, header=HEADER):
-    return model.predict([rows_of(model, plays, header)], [model.initial_state()])[0]
+    return flat(model.predict_game(header, plays))
+
+
+def flat(predictions):
+    """With the forecast's fields beside the network's."""
+    return Flat(*predictions[:-1], *predictions.forecast)
 
 
 def home_win(model, plays, header=HEADER):

@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from engines.choice import MAX_PLAYS
 from engines.model import Model
-from engines.network import Network
+from engines.network.network import Network
+from engines.runtimes.engine import MAX_ROWS
 from hockey.game import Header, Play, Player, Rules, Team, game_order
 from hockey.scoreboard import Scoreboard
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
 from tests.engines.scoring import HEADER, play, predict, rows_of, shot
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -53,8 +53,8 @@ def test_a_whole_game_in_pytorch_equals_any_way_of_feeding_an_engine(each_engine
     for outputs in (np.concatenate([*map(network_outputs, singly)]), network_outputs(batched)[at]):
         np.testing.assert_allclose(outputs, whole[:, 0, :-1], atol=5e-5)
     np.testing.assert_allclose([state, states[1]], [end[0]] * 2, atol=5e-5, rtol=5e-5)
-    wins = np.concatenate([each.home_win for each in singly])
-    np.testing.assert_allclose(wins, batched.home_win[at], atol=1e-5)
+    wins = np.concatenate([each.forecast.home_win for each in singly])
+    np.testing.assert_allclose(wins, batched.forecast.home_win[at], atol=1e-5)
     assert not start.any()
 
 
@@ -96,7 +96,7 @@ def test_coincidental_penalties_leave_the_forecast_alone(model):
 
 
 def test_more_games_than_one_call_takes(each_engine):
-    model, count = each_engine, MAX_PLAYS + 3
+    model, count = each_engine, MAX_ROWS + 3
     games = [rows_of(model, [shot(1, 9, x=float(n % 89))]) for n in range(count)]
     together, _ = model.predict(games, [model.initial_state()] * count)
     alone, _ = model.predict(games[-1:], [model.initial_state()])
@@ -156,7 +156,7 @@ def test_actions_that_the_model_never_saw_are_passed_over(model):
     state, wins = model.initial_state(), []
     for row in rows_of(model, dense, game.header):
         predictions, [state] = model.predict([[row]], [state])
-        wins.append(predictions.home_win[0])
+        wins.append(predictions.forecast.home_win[0])
     np.testing.assert_allclose(wins, found.home_win, atol=1e-5)
 
 

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from hockey.features import CHANCE, COLUMNS, PLAY, Features, Vocabulary
 from hockey.game import Player
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
 from tests.engines.scoring import HEADER, play, shot
 
 VOCABULARY = Vocabulary(["shot", "faceoff", "hit"], ["wrist", "slap"], ["ann", "gil"])

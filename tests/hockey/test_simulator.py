@@ -5,10 +5,11 @@ import pytest
 from msgspec.structs import replace
 
 from hockey.game import PLAYOFF_RULES, Header, Team, game_order
-from hockey.habits import Habit
 from hockey.scoreboard import Scoreboard, strength
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
+from hockey.simulator.players import Habit
 from streaming import wire
+from streaming.records import Changes
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def test_a_seed_gives_one_game():
 
 def test_games_pass_the_wire_and_end_with_a_winner(games):
     for game in games:
-        changes = wire.Changes(1, game.id, 1, game.header, tuple(game.plays))
+        changes = Changes(1, game.id, 1, game.header, tuple(game.plays))
         assert wire.decode_input(game.id.encode(), wire.encode(changes)) == changes
         assert game.header.simulated
         assert game.plays == sorted(game.plays, key=game_order)

@@ -1,4 +1,4 @@
-"""Right or off air: ledgers and a gateway's store, with nothing between them but a list."""
+"""Right or off air: partitions and a gateway's store, with nothing between them but a list."""
 
 import random
 import time
@@ -10,19 +10,20 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from hockey.game import Game, Play
-from hockey.simulator import simulate
-from streaming import ledger as limits
+from hockey.simulator.games import simulate
 from streaming import wire
-from streaming.gamelog import GameLog
-from streaming.gateway import flat, versions
-from streaming.ledger import Ledger
-from streaming.scorer import MOST_CREDIT, SLICE_ROWS
-from streaming.wire import Check
-from tests.feeds import changes, clean_feed, clean_records
+from streaming.gateway.http import flat
+from streaming.gateway.state import versions
+from streaming.records import Changes, Check
+from streaming.scoring.game_log import GameLog
+from streaming.scoring.scorer import MOST_CREDIT, SLICE_ROWS
+from streaming.worker import partition as limits
+from streaming.worker.partition import PartitionGames
+from tests.feeds import as_maps, changes, clean_feed, clean_records
 from tests.rig import assert_same
 from tests.streaming.gateway.scored import Shelf, frame_of
 from tests.streaming.gateway.studio import goal_in, opening
-from tests.streaming.test_ledger import Partition
+from tests.streaming.worker.test_partition import Partition
 
 GAME = opening(20)
 GOAL = goal_in(GAME, clock=GAME.plays[-1].clock + 5)
@@ -41,7 +42,7 @@ class Lane(Partition):
 
     def restart(self):
         super().restart()
-        self.ledger = Ledger(self.topic, 0, self.table, self.scorer, self.now)
+        self.games = PartitionGames(self.topic, 0, self.table, self.scorer, self.now)
 
     def send_raw(self, value, key=GAME.id):
         self.input.append((key.encode(), value))
@@ -54,9 +55,9 @@ class Lane(Partition):
         return self.send_raw(msgpack.packb(plain), record.game)
 
     def work(self, until):
-        for offset in range(self.ledger.position, until):
-            self.ledger.receive(offset, *self.input[offset], wire.now_ms(), self.now)
-        records = self.scorer.flush() + self.ledger.take_notices()
+        for offset in range(self.games.position, until):
+            self.games.receive(offset, *self.input[offset], wire.now_ms(), self.now)
+        records = as_maps(self.scorer.flush() + self.games.take_notices())
         self.shelf.put(*(record for record in records if record["kind"] != "rejected"))
         return records
 
@@ -166,8 +167,8 @@ def test_a_goal_that_goes_astray_is_doubt_until_it_comes_home(model, lane, shelf
     later = Shelf()  # a gateway that starts when those heartbeats have expired
     later.put(*Lane(model, later).send(*clean_feed(GAME)))
     other.reboot()
-    other.ledger.remind(0)
-    later.put(*other.ledger.take_notices())
+    other.games.remind(0)
+    later.put(*as_maps(other.games.take_notices()))
     assert "no header" in on_air(later)
 
     lane.send(changes(GAME, plays=(GOAL,)))
@@ -221,7 +222,7 @@ def test_an_overturn_after_a_backfill_is_right_or_off_air(model, shelf, monkeypa
     lane.now += 3600 * paced
     lane.send(changes(GAME, plays=(winner,)))
     for n in range(3):
-        lane.send(wire.Changes(1, f"old{n}", 1, GAME.header, (winner,)))
+        lane.send(Changes(1, f"old{n}", 1, GAME.header, (winner,)))
     lane.save()
     lane.send(changes(GAME, heartbeat=5), changes(GAME, plays=(winner,)))
     assert on_air(shelf) == (1, 0)
@@ -271,7 +272,7 @@ def test_a_run_that_was_stored_far_ahead_gives_way(lane):
 
 def test_a_feed_of_goals_alone_has_no_xg_on_air(model):
     frame = frame_of(model, Game(GAME.id, replace(GAME.header, coverage="goals"), [GOAL]))
-    row = flat.row_of(frame, flat.Health(False, None, 0, 0))
+    row = flat.row_of(frame, flat.Freshness(False, None, 0, 0))
     assert (frame.breakdown.complete, row["home_score"], frame.standing.home_xg) == (True, 1, None)
     assert {value for key, value in row.items() if "xg" in key or "gsax" in key} == {""}
 
@@ -362,7 +363,7 @@ def test_a_flood_of_corrections_is_merged_and_survives_crashes(model, shelf, see
     assert_same([r for r in records if r["kind"] != "game"], clean_records([game], model))
     assert shelf.frame(game.id, later=9).standing.plays == len(game.plays)
     lane.reboot()
-    assert lane.ledger.position == len(lane.input)
+    assert lane.games.position == len(lane.input)
 
 
 def test_the_gateway_keeps_a_bounded_number_of_versions(lane, shelf, monkeypatch):

@@ -16,18 +16,20 @@ from msgspec.structs import replace
 
 from hockey.game import MAX_PLAYS
 from hockey.scoreboard import Scoreboard
-from streaming import mends, wire
-from streaming.gateway.streams import MAX_STREAMED_GAMES
-from streaming.reader import topic_reader
-from streaming.topics import ensure_topics, partition_of
+from streaming import wire
+from streaming.gateway.http.streams import MAX_STREAMED_GAMES
+from streaming.kafka import patches
+from streaming.kafka.reader import topic_reader
+from streaming.kafka.topics import ensure_topics, partition_of
+from streaming.records import Changes
 from tests.feeds import changes
 from tests.nhl_files import write_games
 from tests.rig import wait_for
 from tests.streaming.gateway.studio import Feed, Gateway, events, goal_in, opening
-from tests.streaming.league import fake_api
+from tests.streaming.kafka.test_topics import create, with_admin
+from tests.streaming.sources import fake_api
 from tests.streaming.test_doubt import long_game
-from tests.streaming.test_faults import committed
-from tests.streaming.test_topics import create, with_admin
+from tests.streaming.worker.test_faults import committed
 
 NHL_GAME = 2030020001
 
@@ -56,7 +58,7 @@ def test_every_codec_is_read_and_a_batch_that_cannot_be_costs_only_itself(rig):
         send_batch(rig, [record] * 3, codec, feed.id)
     gateway.state(feed.id, home_score=4, stale=False)
     for codec in ("zstd", "gzip", "lz4"):
-        send_batch(rig, [bytes(mends.MAX_BATCH_BYTES // 2 + 9)] * 2, codec, feed.id)
+        send_batch(rig, [bytes(patches.MAX_BATCH_BYTES // 2 + 9)] * 2, codec, feed.id)
         assert "cannot be read" in gateway.state(feed.id, stale_reason="input")["doubt"]
         feed.send(plays=(*feed.game.plays, *goals))
         gateway.state(feed.id, home_score=4, stale=False)
@@ -195,7 +197,7 @@ def test_a_replay_replaces_a_followed_game_only_by_name_and_follow_then_fails(ri
 @pytest.mark.parametrize(("hours", "status"), [(1, 1), (24 * 365, 0)])
 def test_a_run_ahead_is_named_and_one_far_ahead_locks_nothing(rig, hours, status):
     rig.worker()
-    rig.send(wire.Changes(1, "1", wire.now_ms() + hours * 3_600_000, opening().header))
+    rig.send(Changes(1, "1", wire.now_ms() + hours * 3_600_000, opening().header))
     done = rig.run("replay", write_games(rig.folder / "games", 1), "--speed=max")
     assert done.returncode == status
     assert ("its run was refused: run" in done.stderr) == bool(status)
@@ -236,7 +238,7 @@ def test_a_worker_with_a_slow_clock_shortens_no_delay(rig, stamps):
     if stamps == "CreateTime":  # as release 0.1.0 made it
         create(rig, "games", settings={"cleanup.policy": "compact"})
     slow = "import sys, time; ns = time.time_ns; time.time_ns = lambda: ns() - 60 * 10**9; "
-    code = slow + "from streaming.cli import main; main(sys.argv[1:])"
+    code = slow + "from rinkcast.cli import main; main(sys.argv[1:])"
     rig.ready(rig.spawn([sys.executable, "-c", code, "worker", *rig.options]))
     gateway, feed = Gateway(rig).start(), Feed(rig)
     feed.score()

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
 from streaming import wire
 from tests.feeds import clean_feed
 

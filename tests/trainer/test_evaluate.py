@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from sklearn.metrics import log_loss, roc_auc_score
 
 from hockey.errors import RinkcastError
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
+from rinkcast.trainer_cli import main
 from tests.nhl_files import write_games
-from trainer.cli import main
-from trainer.evaluation import evaluate
-from trainer.report import write_report
+from trainer.evaluation.figures import evaluate
+from trainer.evaluation.report import write_report
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

@@ -9,11 +9,11 @@ from engines.bundle import Bundle
 from engines.model import Model
 from hockey.errors import RinkcastError
 from hockey.features import COLUMN
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
+from rinkcast.trainer_cli import main
 from tests.engines.scoring import play, predict, shot
 from tests.nhl_files import write_games
 from trainer import loop
-from trainer.cli import main
 from trainer.dataset import learn_vocabulary, to_example
 from trainer.rates import fit_rates
 from trainer.ratings import rate

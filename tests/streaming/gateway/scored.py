@@ -3,10 +3,10 @@
 import time
 
 from streaming import wire
-from streaming.gateway.store import Store
-from streaming.scorer import GameState, Scorer
-from streaming.topics import TOPIC_OF_KIND
-from tests.feeds import changes
+from streaming.gateway.state.store import Store
+from streaming.records import KINDS
+from streaming.scoring.scorer import GameState, Scorer
+from tests.feeds import as_maps, changes
 
 
 def batches(model, feed, first_rev=0):
@@ -15,7 +15,7 @@ def batches(model, feed, first_rev=0):
     flushed = []
     for rev, record in enumerate(feed, first_rev):
         scorer.apply(state, record, rev)
-        flushed.append(scorer.flush())
+        flushed.append(as_maps(scorer.flush()))
     return [batch for batch in flushed if batch]
 
 
@@ -28,7 +28,7 @@ class Shelf(Store):
 
     def put(self, *records, ago=0):
         for record in records:
-            value, base = wire.encode(record), TOPIC_OF_KIND[record["kind"]]
+            value, base = wire.encode(record), KINDS[record["kind"]][1]
             self.add(base, record["game"], value, time.time() - ago, 0)
 
     def frame(self, game, delay=0, later=0):

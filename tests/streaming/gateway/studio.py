@@ -10,9 +10,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hockey.game import Game, Play
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
 from streaming import wire
-from streaming.broker import free_port
+from streaming.kafka.broker import free_port
 from tests.feeds import changes
 from tests.rig import wait_for
 

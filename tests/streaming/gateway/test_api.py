@@ -11,10 +11,10 @@ import msgpack
 import pytest
 
 from engines.bundle import Bundle
-from streaming.gateway import streams
-from streaming.gateway.flat import KEYS
-from streaming.gateway.intake import MOST_AT_START
-from streaming.topics import TOPIC_OF_KIND
+from streaming.gateway.http import streams
+from streaming.gateway.http.flat import KEYS
+from streaming.gateway.intake.topics import MOST_AT_START
+from streaming.records import KINDS
 from tests.feeds import clean_feed
 from tests.rig import wait_for
 from tests.streaming.gateway.scored import batches
@@ -55,8 +55,8 @@ def test_the_state_has_the_game_record_at_its_top_level_as_described(studio, gat
 
     description = gateway.json("/openapi.json")
     schemas = description["components"]["schemas"]
-    described = [schemas[name]["properties"] for name in ("Standing", "Breakdown", "Health")]
-    assert set(state) == set().union(*described)
+    described = [schemas[name]["properties"] for name in ("GameRecord", "Breakdown", "Freshness")]
+    assert set(state) == {"text"}.union(*described)
     assert set(re.findall(r"schemas/(\w+)", json.dumps(description))) <= set(schemas)
     player = profiled(Bundle.open()).id
     for path in description["paths"]:
@@ -153,7 +153,7 @@ def test_a_gateway_finds_the_games_that_a_backfill_has_buried(rig, model):
     published = batches(model, clean_feed(quiet)) + batches(model, clean_feed(busy))
 
     def send(records):
-        for kind, base in TOPIC_OF_KIND.items():
+        for kind, (_, base) in KINDS.items():
             pairs = [(r["game"].encode(), msgpack.packb(r)) for r in records if r["kind"] == kind]
             if pairs:
                 rig.send_raw(*pairs, base=base)

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from hockey.game import Game
 from hockey.scoreboard import Strength
-from hockey.simulator import simulate
-from streaming.gateway import flat
-from streaming.gateway.breakdown import Breakdown
-from streaming.gateway.history import Frame
-from streaming.gateway.store import Health
+from hockey.simulator.games import simulate
+from streaming.gateway.http import flat
+from streaming.gateway.state.breakdown import Breakdown
+from streaming.gateway.state.history import Frame
+from streaming.gateway.state.store import Freshness
 from tests.streaming.gateway.scored import frame_of
 from tests.streaming.gateway.studio import goal_in, opening, renamed
 
-FRESH = Health(False, None, 1, 0)
+FRESH = Freshness(False, None, 1, 0)
 
 
 def test_every_row_has_the_same_keys_in_the_same_order(model):
@@ -46,7 +46,7 @@ def test_chances_add_up_and_are_certain_only_at_the_end(model, home_win, status,
 
 def test_a_stale_row_has_nothing_to_put_on_air(model):
     frame = frame_of(model, opening())
-    row = flat.row_of(frame, Health(True, "feed", 20, 0))
+    row = flat.row_of(frame, Freshness(True, "feed", 20, 0))
     assert {value for key, value in row.items() if key.endswith("_text")} == {""}
     assert row["home_win"] == round(frame.standing.home_win, 3)
 

@@ -1,6 +1,6 @@
 import signal
 
-from streaming.broker import free_port, run_broker
+from streaming.kafka.broker import free_port, run_broker
 from tests.rig import Rig, wait_for
 from tests.streaming.gateway.studio import Feed, Gateway
 

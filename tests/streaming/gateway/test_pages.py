@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 
 from engines.bundle import Bundle
 from hockey.game import Player
-from streaming.gateway.site import CATALOGUE
-from streaming.wire import Check
+from streaming.gateway.http.site import CATALOGUE
+from streaming.records import Check
 from tests.streaming.gateway.studio import AWKWARD, Feed, Gateway, opening, profiled, renamed
 
 expect.set_options(timeout=30_000)

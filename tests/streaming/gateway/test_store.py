@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from hockey.game import UNSEEN_GOAL, Game, Play
-from hockey.simulator import simulate
-from streaming.gateway import store
-from streaming.gateway.history import MAX_DELAY, PATIENCE
+from hockey.simulator.games import simulate
+from streaming.gateway.state import store
+from streaming.gateway.state.history import MAX_DELAY, PATIENCE
 from tests.feeds import changes, clean_feed, fickle_feed
 from tests.rig import close
 from tests.streaming.gateway.scored import Shelf, batches, frame_of
@@ -34,6 +34,8 @@ def heartbeat(game, sent_ago, every=5, run=1):
         "kind": "heartbeat",
         "game": game,
         "run": run,
+        "model": "m",
+        "rev": 0,
         "sent": sent,
         "every": every,
     }

@@ -1,4 +1,4 @@
-// Numbers and codes as a viewer reads them.
+// Labels. Numbers and the state of play come worded from the gateway, as in its flat row.
 
 export const SIDES = ["away", "home"];
 export const OUTCOMES = { goal: "Goal", saved: "Saved", missed: "Missed" };
@@ -16,42 +16,6 @@ export const POSITIONS = {
   D: "Defense",
   G: "Goalie",
 };
-
-/** Only a game that is over has certainties. */
-export function percent(chance, settled) {
-  const whole = Math.round(chance * 100);
-  if (!settled && (whole <= 0 || whole >= 100)) return whole > 0 ? ">99%" : "<1%";
-  return `${whole}%`;
-}
-
-/** The two add up to 100%, also when both would round up. */
-export function winChance(state, side) {
-  const home = Math.round(state.home_win * 100) / 100;
-  return percent(side === "home" ? home : 1 - home, state.status === "final");
-}
-
-export function signed(value) {
-  const text = Math.abs(value).toFixed(2);
-  return Number(text) === 0 ? text : `${value > 0 ? "+" : "−"}${text}`;
-}
-
-export function shotXg(xg) {
-  return xg < 0.005 ? "<0.01" : xg.toFixed(2);
-}
-
-/** On air there is no clock: ours stands at the last play, and would contradict the arena's. */
-export function stageOf(state) {
-  if (state.status === "pregame") return "Pregame";
-  if (state.status === "final") return state.period > 3 ? `Final/${state.period_name}` : "Final";
-  if (state.period_name === "SO") return "Shootout";
-  if (state.status === "intermission") return `End of ${state.period_name}`;
-  return state.period > 3 ? state.period_name : `${state.period_name} period`;
-}
-
-export function clockOf(state) {
-  const running = state.status === "live" && state.period_name !== "SO";
-  return running ? `${state.period_name} ${state.time_left}` : stageOf(state);
-}
 
 export function scoreline(state) {
   if (state.status === "pregame") return `${state.away} at ${state.home}`;

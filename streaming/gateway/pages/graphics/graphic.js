@@ -5,7 +5,7 @@ import { fit, h, patch } from "../common/dom.js";
 import { follow } from "../common/feed.js";
 import { checked, defaultsOf, loadCatalogue } from "../common/settings.js";
 import { loadFonts, paint } from "../common/theme.js";
-import { scoreline, stageOf } from "../common/words.js";
+import { scoreline } from "../common/words.js";
 
 const IN_MS = 900;
 const OUT_MS = 400;
@@ -21,7 +21,7 @@ function linkStyles(root, path) {
 }
 
 /** The strip along the top of every panel. */
-export function heading(title, state, detail = [scoreline(state), stageOf(state)]) {
+export function heading(title, state, detail = [scoreline(state), state.text.stage]) {
   return h(
     ".heading",
     h("span.title", title),

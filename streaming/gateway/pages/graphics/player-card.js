@@ -1,6 +1,6 @@
 import { h } from "../common/dom.js";
 import { address } from "../common/feed.js";
-import { POSITIONS, hasXg, plural, signed } from "../common/words.js";
+import { POSITIONS, hasXg, plural } from "../common/words.js";
 import { Graphic, heading } from "./graphic.js";
 
 const RETRY_MS = 2000;
@@ -8,11 +8,11 @@ const RETRY_MS = 2000;
 function figures(state, id, position) {
   const goalie = state.goalies.find((each) => each.player === id);
   if (goalie || position === "G") {
-    const { saves = 0, xg_against = 0, saved_above_expected = 0 } = goalie || {};
+    const { saves = 0, xg_against = 0, saved_above_expected_text = "0.00" } = goalie || {};
     return {
       [plural(saves, "Save")]: saves,
       "xG against": xg_against.toFixed(2),
-      "Above expected": signed(saved_above_expected),
+      "Above expected": saved_above_expected_text,
     };
   }
   const {

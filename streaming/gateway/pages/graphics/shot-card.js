@@ -1,6 +1,6 @@
 import { h } from "../common/dom.js";
 import { feetFromNet, located, shotSpot } from "../common/rink.js";
-import { OUTCOMES, STRENGTHS, shotXg } from "../common/words.js";
+import { OUTCOMES, STRENGTHS } from "../common/words.js";
 import { Graphic, heading } from "./graphic.js";
 
 export default class ShotCard extends Graphic {
@@ -56,7 +56,7 @@ export default class ShotCard extends Graphic {
           h(".name.fit", shot.player_name || state.header[shot.side].name),
           h(".facts.fit", facts.filter(Boolean).join("  ·  ")),
         ),
-        h(".figure", h("b", shotXg(shot.xg)), h("span.label", "Expected goals")),
+        h(".figure", h("b", shot.xg_text), h("span.label", "Expected goals")),
         located(shot) && h(".where", shotSpot(shot)),
       ),
     ];

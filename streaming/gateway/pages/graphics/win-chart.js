@@ -1,5 +1,4 @@
 import { winChart } from "../common/charts.js";
-import { winChance } from "../common/words.js";
 import { board } from "./board.js";
 import { Graphic } from "./graphic.js";
 
@@ -9,7 +8,7 @@ export default class WinChart extends Graphic {
   }
 
   draw(state) {
-    const chance = (side) => winChance(state, side);
+    const chance = (side) => state.text[`${side}_win`];
     return board("Win probability", state, chance, () => winChart(state, 1200, 460));
   }
 }

@@ -1,15 +1,14 @@
 import { h } from "../common/dom.js";
-import { percent, winChance } from "../common/words.js";
 import { Graphic, heading } from "./graphic.js";
 
-function likely(state, { home, away, chance }) {
+function likely(state, { home, away }, chance) {
   const side = home > away ? "home" : "away";
   const score = `${Math.max(home, away)}–${Math.min(home, away)}`;
   return h(
     ".likely",
     { class: side },
     h("b.fit", `${state[side]} ${score}`),
-    h("span", percent(chance)),
+    h("span", chance),
   );
 }
 
@@ -20,7 +19,7 @@ export default class WinProbability extends Graphic {
 
   draw(state) {
     const team = (side) => h(".plate", { class: side }, h("span.fit", state[side]));
-    const chance = (side) => h(".chance", { class: side }, winChance(state, side));
+    const chance = (side) => h(".chance", { class: side }, state.text[`${side}_win`]);
     return [
       heading("Win probability", state),
       h(
@@ -40,7 +39,7 @@ export default class WinProbability extends Graphic {
         h(
           ".foot",
           h("span.label", "Likeliest finals"),
-          state.scores.map((score) => likely(state, score)),
+          state.scores.map((score, n) => likely(state, score, state.text.scores[n])),
         ),
     ];
   }

@@ -3,7 +3,7 @@
 import { winChart, xgRace } from "../common/charts.js";
 import { h } from "../common/dom.js";
 import { shotMap } from "../common/rink.js";
-import { OUTCOMES, SIDES, STRENGTHS, hasXg, percent, shotXg, signed } from "../common/words.js";
+import { OUTCOMES, SIDES, STRENGTHS, hasXg } from "../common/words.js";
 
 const MAP = { width: 1000, height: 430, edge: 50 };
 const NAMED_PLAYERS = 6;
@@ -46,7 +46,7 @@ function describe(play) {
 }
 
 function playList(state) {
-  const xg = new Map(state.shots.map((shot) => [shot.play, shot.xg]));
+  const xg = new Map(state.shots.map((shot) => [shot.play, shot.xg_text]));
   const corrections = new Map(state.corrections.map((correction) => [correction.play, correction]));
   const withdrawn = state.corrections
     .filter(({ change }) => change === "withdrawn")
@@ -72,8 +72,8 @@ function playList(state) {
         before && h("small", before),
       ),
       h("td.what", play.side && named(play.side, play.player_name || state[play.side])),
-      h("td", xg.has(play.play) && shotXg(xg.get(play.play))),
-      h("td", !gone && percent(play.home_win, state.status === "final" && play.home_win % 1 === 0)),
+      h("td", xg.get(play.play)),
+      h("td", !gone && play.home_win_text),
     );
   };
   const head = h(
@@ -155,7 +155,7 @@ export function gameView({ state, points }) {
     each.saves,
     each.goals_against,
     each.xg_against.toFixed(2),
-    signed(each.saved_above_expected),
+    each.saved_above_expected_text,
   ];
   return [
     chances,

@@ -4,7 +4,7 @@ import { h, patch } from "../common/dom.js";
 import { address, follow } from "../common/feed.js";
 import { checked, defaultsOf, loadCatalogue } from "../common/settings.js";
 import { loadFonts, paint } from "../common/theme.js";
-import { SIDES, clockOf, hasXg, winChance } from "../common/words.js";
+import { SIDES, hasXg } from "../common/words.js";
 import { gameView } from "./game.js";
 import { graphicsView } from "./graphics.js";
 
@@ -80,7 +80,7 @@ function gameButton(game) {
     h(
       "span.side",
       h("b", game[side]),
-      h("span.muted", winChance(game, side)),
+      h("span.muted", game.text[`${side}_win`]),
       h("b", game[`${side}_score`]),
     );
   return h(
@@ -91,7 +91,7 @@ function gameButton(game) {
       onclick: () => choose({ game: game.game, player: "" }),
     },
     SIDES.map(line),
-    h("span.when", h("span", clockOf(game)), h("span", game.game)),
+    h("span.when", h("span", game.text.clock), h("span", game.game)),
     badges(game),
   );
 }
@@ -104,14 +104,14 @@ function scoreboard(state) {
       h("h1", state.header[side].name),
       h(
         "span.muted",
-        `${winChance(state, side)} to win`,
+        `${state.text[`${side}_win`]} to win`,
         hasXg(state) && `  ·  ${state[`${side}_xg`].toFixed(2)} xG`,
       ),
     );
   const score = h(
     ".score",
     h("b", `${state.away_score} – ${state.home_score}`),
-    clockOf(state),
+    state.text.clock,
     badges(state),
   );
   return h("header", team("away"), score, team("home"));

@@ -1,0 +1,1 @@
+"""The network in PyTorch: the VaRLAE and its heads."""

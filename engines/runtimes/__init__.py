@@ -1,0 +1,1 @@
+"""What runs the network, and the choice among them."""

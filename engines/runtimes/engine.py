@@ -1,0 +1,17 @@
+"""What every engine does."""
+
+from typing import Protocol
+
+import numpy as np
+
+MAX_ROWS = 1024  # in one call of an engine: T·B
+# One play of each game is the live case, and launching its kernels costs more than running them.
+GRAPH_GAMES = (1, 4, 16, 64, 256, MAX_ROWS)
+
+
+class Engine(Protocol):
+    name: str
+    device: str  # `cpu`, or the name of a GPU
+
+    def run(self, rows: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`Network.forward` on float32 arrays. The caller owns the results."""

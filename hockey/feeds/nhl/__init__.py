@@ -1,0 +1,1 @@
+"""The NHL's play-by-play, archived and live."""

@@ -1,0 +1,1 @@
+"""Stathletes' dense event tracking."""

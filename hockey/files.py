@@ -1,0 +1,57 @@
+"""Users' files: reading them with the path in every error, and writing them whole."""
+
+import bz2
+import gzip
+import lzma
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO, TypeVar
+
+from hockey.errors import RinkcastError
+
+T = TypeVar("T")
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+DAMAGED = (EOFError, lzma.LZMAError, zlib.error)
+
+
+def suffix_of(path: Path) -> str:
+    """That of the text inside, if the file is compressed."""
+    return (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+
+
+def open_text(path: Path) -> TextIO:
+    file: TextIO = OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig")
+    return file
+
+
+def parse_file(path: Path, max_bytes: int, parse: Callable[[str], T]) -> T:
+    try:
+        with open_text(path) as file:
+            if path.stat().st_size > max_bytes or len(text := file.read(max_bytes + 1)) > max_bytes:
+                raise RinkcastError(f"larger than the limit of {max_bytes >> 20} MiB")
+        return parse(text)
+    except UnicodeDecodeError:
+        raise RinkcastError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise RinkcastError(f"{path}: {error.strerror or error}") from error
+    except (RinkcastError, *DAMAGED) as error:
+        raise RinkcastError(f"{path}: {error}") from error
+
+
+def check_new(path: Path) -> None:
+    if path.exists():
+        raise RinkcastError(f"{path}: already exists; remove it or give another name")
+    if not path.parent.is_dir():
+        raise RinkcastError(f"{path.parent}: no such folder")
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """Where to write a file or folder, which takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        yield (draft := Path(folder, ".draft"))
+        draft.replace(path)

@@ -1,0 +1,1 @@
+"""From how a game stands to the chance of every final score."""

@@ -1,0 +1,91 @@
+"""What the rules, the clock and the penalty box say about the rest of a game."""
+
+from functools import lru_cache
+from math import exp, inf
+from typing import Any
+
+from msgspec import Struct
+
+from hockey.forecast.penalties import PenaltyBox
+from hockey.game import PERIOD_SECONDS, PERIODS, Play, Rules, game_second
+from hockey.scoreboard import Scoreboard
+
+REGULATION = PERIODS * PERIOD_SECONDS
+ENDGAME = 420  # seconds left; before that, an empty net is for a delayed penalty
+
+# NHL rates of 2018 to 2023. Four a side, which it does not play, is put between the others.
+OVERTIME_GOALS = {3: 1 / 290, 4: 1 / 450, 5: 1 / 800}  # a second, by skaters a side
+OVERTIME_POWER_PLAY_GOALS = {3: 1 / 280, 4: 1 / 400, 5: 1 / 650}  # more, a man-second
+SHOOTOUT_GOALS = 0.32  # an attempt
+MAX_ATTEMPTS_LEFT = 10  # no rules have more rounds; a feed that lists one team's shots alone could
+
+
+class Situation(Struct, gc=False):
+    """All that the forecast reads of a game: numbers for one play, or arrays of them for many."""
+
+    left: Any  # seconds of regulation; 0 only once it is over
+    home_goals: Any
+    away_goals: Any
+    pulled: Any = 0  # the trailing team plays without its goalie
+    advantage: Any = 0  # the home team's extra man-seconds within regulation
+    tie_won: Any = 0.5  # the home team wins from a tie with this chance,
+    tie_open: Any = 0  # plus this times its share of the goals
+    overtime: Any = 0  # regulation ended in a tie
+
+
+def situation(board: Scoreboard, box: PenaltyBox, play: Play) -> Situation:
+    """After `play`, which `board` and `box` have seen."""
+    rules, home, away = board.rules, board.home_goals, board.away_goals
+    if board.winner:
+        return Situation(0, *board.score, overtime=board.period > PERIODS)
+    if rules.is_shootout(play.period):
+        ours, theirs = board.shootout["home"], board.shootout["away"]
+        rounds = max(rules.shootout_rounds, len(ours), len(theirs))
+        to_come = (min(rounds - len(taken), MAX_ATTEMPTS_LEFT) for taken in (ours, theirs))
+        chance = shootout(sum(ours) - sum(theirs), *to_come)
+        return Situation(0, home, away, tie_won=chance, overtime=1)
+
+    now = game_second(play.period, play.clock)
+    start = max(now, REGULATION)
+    seconds = inf
+    if rules.shootout:
+        over = play.period > PERIODS and board.status == "intermission"
+        seconds = 0 if over else max(0, REGULATION + rules.overtime_seconds - start)
+    carried = box.advantage(start, start + int(min(seconds, PERIOD_SECONDS)))
+    tie_won, tie_open = overtime(rules.overtime_skaters, seconds, carried)
+    if play.period > PERIODS or (play.period == PERIODS and board.status == "intermission"):
+        return Situation(0, home, away, tie_won=tie_won, tie_open=tie_open, overtime=1)
+
+    left = max(1, REGULATION - now)  # a goal can still be listed at 20:00
+    pulled = (
+        left <= ENDGAME
+        and home != away
+        and (play.home_net_empty if home < away else play.away_net_empty)
+        and play.outcome != "goal"
+    )
+    return Situation(left, home, away, pulled, box.advantage(now, now + left), tie_won, tie_open)
+
+
+def opening_situation(rules: Rules) -> Situation:
+    seconds = rules.overtime_seconds if rules.shootout else inf
+    tie_won, tie_open = overtime(rules.overtime_skaters, seconds, 0)
+    return Situation(REGULATION, 0, 0, tie_won=tie_won, tie_open=tie_open)
+
+
+@lru_cache(maxsize=4096)
+def overtime(skaters: int, seconds: float, advantage: int) -> tuple[float, float]:
+    """`tie_won` and `tie_open` with `seconds` of sudden death left before an even shootout."""
+    killed = exp(-OVERTIME_POWER_PLAY_GOALS[skaters] * abs(advantage))
+    goalless = exp(-OVERTIME_GOALS[skaters] * seconds)
+    return (1 - killed) * (advantage > 0) + killed * goalless / 2, killed * (1 - goalless)
+
+
+@lru_cache(maxsize=4096)
+def shootout(lead: int, home_left: int, away_left: int) -> float:
+    """The home team's chance, with these attempts left. Level after them, it is a half."""
+    if home_left:
+        scored, missed = (shootout(lead + goal, home_left - 1, away_left) for goal in (1, 0))
+        return SHOOTOUT_GOALS * scored + (1 - SHOOTOUT_GOALS) * missed
+    if away_left:
+        return 1 - shootout(-lead, away_left, 0)
+    return (lead > 0) + (lead == 0) / 2

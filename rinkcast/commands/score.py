@@ -1,0 +1,89 @@
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from rinkcast.commands.odds import odds_option
+from rinkcast.commands.options import engine_option
+from rinkcast.console import command, game_paths, model_option, option, start_logs
+
+
+@command()
+@game_paths
+@model_option
+@engine_option
+@odds_option
+@option("--out", type=click.Path(path_type=Path), help="Write a .parquet or .csv table instead.")
+def score(
+    paths: tuple[Path, ...],
+    model: Path | None,
+    engine: str,
+    odds: dict[str, float],
+    out: Path | None,
+) -> None:
+    """Print the worker's records for game files as JSON lines, with no Kafka."""
+    import gc
+
+    import msgspec
+
+    from engines.model import Model
+    from hockey.feeds import game_files, read_games
+    from hockey.forecast.odds import all_with_odds
+    from streaming.scoring.offline import score_games
+
+    start_logs()
+    game_files(paths)  # a missing file is named before anything else is said
+    games = all_with_odds(read_games(paths), odds)
+    loaded = Model.load(model, engine)
+    gc.set_threshold(100_000)  # records die young, and by their reference counts
+    if out:
+        from rinkcast.api.export import write_tables
+        from rinkcast.api.plays import play_tables
+
+        write_tables(play_tables(games, loaded), out)
+    else:
+        encoder = msgspec.json.Encoder()
+        for _, records in score_games(games, loaded):
+            sys.stdout.buffer.write(encoder.encode_lines(records))
+        sys.stdout.buffer.flush()
+
+
+@command()
+@click.argument("who", type=click.Choice(["skaters", "goalies", "teams"], case_sensitive=False))
+@game_paths
+@option("--by-strength", is_flag=True, help="A row for each strength.")
+@model_option
+@option("--out", type=click.Path(path_type=Path), help="Write a .parquet or .csv table instead.")
+def season(
+    who: str, paths: tuple[Path, ...], by_strength: bool, model: Path | None, out: Path | None
+) -> None:
+    """Add game files up by skater, goalie or team, and print the table as CSV."""
+    import pyarrow as pa
+
+    from engines.model import Model
+    from hockey.feeds import read_games
+    from rinkcast.api import seasons
+    from rinkcast.api.export import write_csv, write_tables
+    from rinkcast.api.plays import play_tables
+
+    def tables() -> Iterator[pa.Table]:  # not begun until the target has been checked
+        parts = play_tables(read_games(paths), Model.load(model))
+        plays = pa.concat_tables(part.select(seasons.NEEDED) for part in parts)
+        yield getattr(seasons, who)(plays, by_strength)
+
+    start_logs()
+    if out:
+        write_tables(tables(), out)
+    else:
+        write_csv(tables(), sys.stdout.buffer)
+
+
+@command()
+def schema() -> None:
+    """Print the JSON Schema of the input and output records."""
+    import msgspec
+
+    from streaming.records import json_schema
+
+    click.echo(msgspec.json.format(msgspec.json.encode(json_schema()), indent=1))

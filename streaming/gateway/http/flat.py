@@ -1,0 +1,172 @@
+"""One flat row a game, for systems that poll a table: vMix, Ross DataLinq, a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
+from typing import Any
+from xml.etree import ElementTree
+
+import msgspec
+
+from hockey.game import SIDES, Side
+from hockey.spreadsheets import inert
+from streaming.gateway.state import words
+from streaming.gateway.state.breakdown import Breakdown, Split
+from streaming.gateway.state.history import Entry, Frame
+from streaming.gateway.state.store import Freshness
+from streaming.records import GameRecord, Shootout
+
+FlatRow = dict[str, Any]
+Cells = Iterator[tuple[str, Any]]
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+SIGNED_NUMBER = re.compile(r"[+-]\d+\.\d+")
+
+
+def row_of(frame: Frame, health: Freshness) -> FlatRow:
+    """A title that is bound to a table cannot take itself off air, so stale text goes blank."""
+    cells = [
+        *_about(frame.standing, health),
+        *_forecast(frame.standing),
+        *_totals(frame.standing, frame.breakdown),
+        *_people(frame.breakdown),
+        # Some systems bind a column by its number, so new ones go last.
+        *_by_strength(frame.breakdown, SIDES, "empty_net", "penalty_shot"),
+        ("doubt", health.doubt),
+    ]
+    # An empty string, not null: some systems drop a column whose first value is null.
+    return {
+        key: "" if value is None or (health.stale and key.endswith("_text")) else value
+        for key, value in cells
+    }
+
+
+def _number(key: str, value: float | None, show: Callable[[float], str] = "{:.2f}".format) -> Cells:
+    yield key, None if value is None else round(value, 3)
+    yield f"{key}_text", None if value is None else show(value)
+
+
+def _about(game: GameRecord, health: Freshness) -> Cells:
+    header = game.read_header()
+    for key in ("game", "run", "rev"):
+        yield key, getattr(game, key)
+    for key in ("stale", "stale_reason", "age", "delay"):
+        yield key, getattr(health, key)
+    yield "simulated", header.simulated
+    yield "simulated_label", "SIMULATED" if header.simulated else None
+    for key in ("status", "period", "period_name", "time_left"):
+        yield key, getattr(game, key)
+    yield "clock_text", words.Words.of(game).clock
+    for side in SIDES:
+        yield side, getattr(game, side)
+        yield f"{side}_name", getattr(header, side).name
+        yield from _number(f"{side}_score", getattr(game, f"{side}_score"), str)
+
+
+def _forecast(game: GameRecord) -> Cells:
+    text = words.Words.of(game)
+
+    def show(chance: float) -> str:
+        return words.percent(chance, game.status == "final")
+
+    yield from _number("home_win", game.home_win, lambda _: text.home_win)
+    yield from _number("away_win", 1 - game.home_win, lambda _: text.away_win)
+    yield from _number(
+        "overtime",
+        game.overtime,
+        lambda p: words.percent(p, game.status == "final" or game.period > 3),
+    )
+    yield from _number("margin", game.margin, words.signed)
+    for n in range(3):
+        key, score = f"likely_{n + 1}", game.scores[n] if n < len(game.scores) else None
+        yield f"{key}_home", score and score.home
+        yield f"{key}_away", score and score.away
+        leader = score and (game.home if score.home > score.away else game.away)
+        goals = sorted((score.home, score.away)) if score else (0, 0)
+        yield f"{key}_text", score and f"{leader} {goals[1]}-{goals[0]}"
+        yield from _number(f"{key}_chance", score.chance if score else None, show)
+
+
+def _totals(game: GameRecord, plays: Breakdown) -> Cells:
+    periods = {
+        "p1": plays.xg_by_period[:1],
+        "p2": plays.xg_by_period[1:2],
+        "p3": plays.xg_by_period[2:3],
+        "ot": plays.xg_by_period[3:],
+    }
+    for side in SIDES:
+        yield from _number(f"{side}_xg", total := getattr(game, f"{side}_xg"))
+        for name, splits in periods.items():
+            yield from _xg(side, name, [] if total is None else splits)
+        yield from _by_strength(plays, [side], "even", "power_play", "short_handed")
+
+
+def _by_strength(plays: Breakdown, sides: Iterable[Side], *names: str) -> Cells:
+    for side, name in product(sides, names):
+        yield from _xg(side, name, [one for one in plays.xg_by_strength if one.strength == name])
+
+
+def _xg(side: Side, name: str, splits: Sequence[Split]) -> Cells:
+    xg = sum(getattr(split, f"{side}_xg") for split in splits) if splits else None
+    yield from _number(f"{side}_xg_{name}", xg)
+
+
+def _people(plays: Breakdown) -> Cells:
+    for side in SIDES:
+        best = next((each for each in plays.xg_by_player if each.side == side), None)
+        yield f"{side}_top_shooter_text", best and best.name
+        yield from _number(f"{side}_top_shooter_xg", best.xg if best else None)
+        goalie = next((each for each in plays.goalies[::-1] if each.side == side), None)
+        yield f"{side}_goalie_text", goalie and goalie.name
+        yield from _number(
+            f"{side}_goalie_gsax", goalie.saved_above_expected if goalie else None, words.signed
+        )
+    shot = plays.shots[-1] if plays.shots else None
+    yield "last_shot_side", shot and shot.side
+    yield "last_shot_outcome", shot and shot.outcome
+    yield "last_shot_player_text", shot and shot.player_name
+    yield from _number("last_shot_xg", shot.xg if shot else None, words.shot_xg)
+
+
+def _blank_row() -> FlatRow:
+    team = {"id": "-", "name": "", "abbrev": ""}
+    header = msgspec.Raw(msgspec.msgpack.encode({"home": team, "away": team}))
+    fields: FlatRow = dict.fromkeys(GameRecord.__struct_fields__, 0)
+    fields |= {"header": header, "scores": [], "shootout": Shootout((), ())}
+    frame = Frame(Entry((0, 0), 0, 0, GameRecord(**fields)), Breakdown())
+    return row_of(frame, Freshness(True, None, 0, 0))
+
+
+KEYS = tuple(_blank_row())
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def as_xml(rows: list[FlatRow]) -> bytes:
+    games = ElementTree.Element("games")
+    for row in rows:
+        element = ElementTree.SubElement(games, "row")
+        for key, value in row.items():
+            ElementTree.SubElement(element, key).text = NOT_IN_XML.sub("", _text(value))
+    return bytes(ElementTree.tostring(games, "utf-8", xml_declaration=True))
+
+
+def as_csv(rows: list[FlatRow]) -> bytes:
+    def cell(value: object) -> str:
+        # An apostrophe before +1.20 would go on air, and a number is no formula.
+        text = isinstance(value, str) and not SIGNED_NUMBER.fullmatch(value)
+        return inert(_text(value)) if text else _text(value)
+
+    file = io.StringIO()
+    csv.writer(file).writerows([KEYS, *(map(cell, row.values()) for row in rows)])
+    return file.getvalue().encode()
+
+
+FORMATS: dict[str, tuple[str, Callable[[list[FlatRow]], bytes]]] = {
+    "json": ("application/json", msgspec.json.encode),
+    "xml": ("application/xml", as_xml),
+    "csv": ("text/csv", as_csv),
+}

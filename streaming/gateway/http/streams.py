@@ -1,0 +1,158 @@
+"""Pushing a game's state: once in full, then as changes, to any number of subscribers."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from streaming.gateway.intake.archive import Archive
+from streaming.gateway.intake.topics import Intake
+from streaming.gateway.state.history import Frame
+from streaming.gateway.state.store import MAX_ASKED, MAX_LISTED, Freshness
+
+MAX_STREAMED_GAMES = MAX_ASKED - MAX_LISTED
+CLOCK_SECONDS = 0.05  # how finely delays and staleness are followed
+TICK_SECONDS = 2
+SEND_SECONDS = 10
+
+
+class Message:
+    """Encoded once, whoever it goes to."""
+
+    def __init__(self, event: str, id: str | None, data: dict[str, Any]) -> None:
+        self._event, self._id, self._data = event.encode(), id, msgspec.json.encode(data)
+
+    @cached_property
+    def for_event_source(self) -> bytes:
+        id = b"id: %b\n" % self._id.encode() if self._id else b""
+        return b"event: %b\n%bdata: %b\n\n" % (self._event, id, self._data)
+
+    @cached_property
+    def for_web_socket(self) -> bytes:
+        id = msgspec.json.encode(self._id)
+        return b'{"event":"%b","id":%b,"data":%b}' % (self._event, id, self._data)
+
+
+Send = Callable[[Message], Awaitable[None]]
+
+
+def message_between(old: Frame | None, new: Frame | None, health: Freshness | None) -> Message:
+    """What takes a subscriber that has `old` to `new`."""
+    if not new or not health:
+        return Message("waiting", None, {})
+    if not old:
+        return Message("state", new.id, new.fields | asdict(health))
+    values, lists = {"run": new.standing.run, "rev": new.standing.rev} | asdict(health), {}
+    for key, value in new.fields.items() if new is not old else ():
+        before = old.fields[key]
+        if value == before or key in values:
+            continue
+        if isinstance(value, list):
+            differing = (n for n, (a, b) in enumerate(zip(before, value, strict=False)) if a != b)
+            keep = next(differing, min(len(before), len(value)))
+            lists[key] = {"keep": keep, "append": value[keep:]}
+        else:
+            values[key] = value
+    return Message("change", new.id, {"set": values, "lists": lists})
+
+
+class Channel:
+    """One game at one delay. There is no queue: whoever falls behind skips to the newest state."""
+
+    def __init__(self) -> None:
+        self.subscribers = 0
+        self.frame: Frame | None = None
+        self.health: Freshness | None = None
+        self._count = 0
+        self._news = asyncio.Event()
+        self._shown_at = float("-inf")
+        self._writing: dict[asyncio.Task[Any], float] = {}  # subscribers in a write, since when
+        self._messages: dict[Frame | None, Message] = {}
+
+    def show(self, frame: Frame | None, health: Freshness | None, now: float) -> None:
+        same = (frame and frame.id, health and (health.stale_reason, health.doubt)) == (
+            self.frame and self.frame.id,
+            self.health and (self.health.stale_reason, self.health.doubt),
+        )
+        if same and now < self._shown_at + TICK_SECONDS:
+            return
+        for task, since in self._writing.items():  # cheaper than a timer around every write
+            if now - since > SEND_SECONDS:
+                task.cancel()
+        self._shown_at = now
+        self.frame, self.health, self._messages = frame, health, {}
+        self._count += 1
+        self._news.set()
+        self._news.clear()
+
+    async def send_to(self, send: Send, seen: Frame | None) -> None:
+        """Until the task is cancelled, as it is when the subscriber has stopped reading."""
+        task, count = asyncio.current_task(), 0
+        assert task
+        while True:
+            if count == self._count:
+                await self._news.wait()
+            if seen not in self._messages:
+                self._messages[seen] = message_between(seen, self.frame, self.health)
+            message = self._messages[seen]
+            seen, count = self.frame, self._count
+            self._writing[task] = self._shown_at
+            try:
+                await send(message)
+            finally:
+                del self._writing[task]
+
+
+class Streams:
+    def __init__(self, intake: Intake, archive: Archive) -> None:
+        self._intake, self._archive = intake, archive
+        self._channels: defaultdict[str, dict[float, Channel]] = defaultdict(dict)
+
+    def has_room_for(self, game: str) -> bool:
+        """Games that do not exist have no history to keep, and take no room."""
+        known = self._intake.store.listings if self._intake.store else {}
+        streamed = self._channels.keys() & known.keys()
+        return game in streamed or len(streamed) < MAX_STREAMED_GAMES
+
+    def changed(self, games: Iterable[str]) -> None:
+        """Delayed channels are left to the clock, so that their timing tells nothing."""
+        for game in games:
+            if game in self._channels and 0 in self._channels[game]:
+                self._refresh(game, 0)
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(CLOCK_SECONDS)
+            for game, channels in self._channels.items():
+                for delay in channels:
+                    self._refresh(game, delay)
+
+    async def serve(self, game: str, delay: float, after: str | None, send: Send) -> None:
+        await self._archive.frames([game], delay)
+        channel = self._channels[game].setdefault(delay, Channel())
+        channel.subscribers += 1
+        try:
+            self._refresh(game, delay)
+            await channel.send_to(send, self._resumed(game, channel, after))
+        finally:
+            channel.subscribers -= 1
+            if not channel.subscribers:
+                del self._channels[game][delay]
+                if not self._channels[game]:
+                    del self._channels[game]
+
+    def _resumed(self, game: str, channel: Channel, after: str | None) -> Frame | None:
+        store = self._intake.store
+        if after and channel.frame and store and (history := store.history(game)):
+            return history.frame_with_id(after, channel.frame.entry.version)
+        return None
+
+    def _refresh(self, game: str, delay: float) -> None:
+        frame, store, now = self._archive.frame(game, delay), self._intake.store, time.time()
+        health = store.health(frame, now, delay) if frame and store else None
+        self._channels[game][delay].show(frame, health, time.monotonic())

@@ -1,0 +1,1 @@
+"""Reaching Kafka, with no hockey in it."""

@@ -1,0 +1,54 @@
+"""Reading the parts of partitions that lie between two times."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from streaming.kafka.cluster import Cluster
+from streaming.kafka.reader import offsets_at, seek_to_time
+
+# Records handled between turns of the event loop, so that a backfill holds up no stream.
+SLICE = 250
+# One fetch covers all partitions, and a busy one can wait this long behind the idle ones.
+FETCH_WAIT_MS = 20
+SILENCE_SECONDS = 15
+
+Span = tuple[float, float]
+
+
+async def seek_to_latest(
+    consumer: AIOKafkaConsumer, parts: list[TopicPartition], most: int
+) -> float:
+    """Go to a time since which the partitions hold at most `most` records. 0 if that is all."""
+    ends = sum((await consumer.end_offsets(parts)).values())
+    now, since, reach = time.time(), 0.0, 2.0**20
+    while True:
+        starts = await seek_to_time(consumer, dict.fromkeys(parts, since))
+        if ends - sum(starts.values()) <= most or reach < 1:
+            return since
+        since, reach = now - reach, reach / 2
+
+
+async def read_spans(
+    cluster: Cluster, spans: dict[TopicPartition, Span]
+) -> AsyncIterator[list[ConsumerRecord]]:
+    """Batches, on a connection of their own. They may run a little past a span's end."""
+    options = {"fetch_max_wait_ms": FETCH_WAIT_MS, "auto_offset_reset": "earliest"}
+    async with cluster.connect(AIOKafkaConsumer, **options) as consumer:
+        consumer.assign(list(spans))
+        consumer.pause(*spans)
+        starts = await seek_to_time(consumer, {part: span[0] for part, span in spans.items()})
+        ends = await offsets_at(consumer, {part: span[1] for part, span in spans.items()})
+        unread = {part for part in spans if starts[part] < ends[part]}
+        consumer.resume(*unread)
+        while unread:
+            async with asyncio.timeout(SILENCE_SECONDS):
+                batches = await consumer.getmany(*unread, timeout_ms=60_000, max_records=SLICE)
+            for part, batch in batches.items():
+                yield batch
+                if batch[-1].offset + 1 >= ends[part]:
+                    consumer.pause(part)
+                    unread.remove(part)
+            await asyncio.sleep(0)

@@ -1,0 +1,1 @@
+"""Input records to output records, with no I/O."""

@@ -1,0 +1,64 @@
+"""What goes into output records beside the model's numbers."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Raw
+from msgspec.structs import asdict
+
+from engines.model import Predictions
+from hockey.game import Header, Play
+from hockey.scoreboard import clock_face
+from streaming.records import Chances, Score
+from streaming.wire import encode
+
+
+def kinds_of(play: Play | None, header: Header) -> list[Any]:
+    """The kinds of record that a play can have."""
+    if play is None:
+        return []
+    shot = header.has_xg(play.action, play.period)
+    kinds = {"embedding": play.player is not None, "xg": shot, "forecast": True}
+    return [kind for kind, has in kinds.items() if has]
+
+
+class Numbers:
+    """Predictions as Python's own numbers, converted a whole batch at a time."""
+
+    def __init__(self, predictions: Predictions, decimals: int | None) -> None:
+        def listed(array: np.ndarray) -> list[Any]:
+            return (array if decimals is None else array.astype(float).round(decimals)).tolist()
+
+        self.mean, self.std, self.xg = map(listed, predictions[:3])
+        forecast = predictions.forecast
+        scores = [
+            [Score(home, away, p) for (home, away), p in zip(*row, strict=True) if p > 0]
+            for row in zip(forecast.scores.tolist(), listed(forecast.score_probs), strict=True)
+        ]
+        columns = [
+            scores if name == "scores" else listed(getattr(forecast, name))
+            for name in Chances.__struct_fields__
+        ]
+        self.chances: list[Any] = list(zip(*columns, strict=True))  # by row, those of `Chances`
+
+
+class Captions:
+    """What a header adds to records, so that a graphic needs no join."""
+
+    def __init__(self, header: Header) -> None:
+        self.header = header
+        self.names: dict[str | None, str] = {player.id: player.name for player in header.roster}
+        parts = {name: asdict(getattr(header, name)) for name in ("home", "away", "rules")}
+        roster = [asdict(player) for player in header.roster]
+        self.in_full = Raw(encode(asdict(header) | parts | {"roster": roster}))  # defaults and all
+
+    def scoreline(self, period: int, clock: int, score: tuple[int, int]) -> tuple[Any, ...]:
+        """The fields that `Scoreline` adds."""
+        header = self.header
+        name, left = clock_face(header.rules, period, clock)
+        return period, clock, name, left, header.home.abbrev, header.away.abbrev, *score
+
+    def about(self, play: Play, score: tuple[int, int]) -> tuple[Any, ...]:
+        """Those, and the ones that `AboutPlay` adds."""
+        facts = play.action, play.outcome, play.side, play.player, self.names.get(play.player)
+        return *self.scoreline(play.period, play.clock, score), play.id, play.place, *facts

@@ -1,0 +1,1 @@
+"""Our own producers: replays, and following a league."""

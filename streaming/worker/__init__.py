@@ -1,0 +1,1 @@
+"""The Faust worker. `agent.py` shows its whole flow."""

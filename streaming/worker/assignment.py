@@ -1,0 +1,136 @@
+"""The partitions that a rebalance gave this worker: their games, and its place in each."""
+
+import asyncio
+import time
+import zlib
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass
+
+import structlog
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+
+from streaming.kafka.patches import LostBatch
+from streaming.records import Heartbeat, Rejected
+from streaming.scoring.scorer import FULL_ROWS, Scorer
+from streaming.worker import metrics
+from streaming.worker.faust_app import App, Fetch, Offsets
+from streaming.worker.health import Health
+from streaming.worker.partition import PartitionGames
+from streaming.worker.publisher import Publisher
+from streaming.worker.table import Landmark, Marks
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Services:
+    """What outlasts an assignment."""
+
+    app: App
+    lookups: AIOKafkaConsumer  # of offsets and single records, which no long poll holds up
+    producer: AIOKafkaProducer  # of the changelog; the publisher's outputs never queue behind it
+    publisher: Publisher
+    scorer: Scorer
+    health: Health
+
+
+def _landmark(record: ConsumerRecord) -> Landmark:
+    return record.offset, zlib.crc32(record.value or b"", (record.timestamp or 0) % 2**32)
+
+
+class Assignment:
+    """Its generators pause whenever the scorer's work so far should be published."""
+
+    def __init__(self, services: Services, parts: Iterable[TopicPartition]) -> None:
+        self.services = services
+        self.lock = asyncio.Lock()  # held from applying records until their outputs are queued
+        rows, scorer = services.app.games.rows, services.scorer
+        self.partitions = {
+            part: PartitionGames(part.topic, part.partition, rows, scorer, time.time())
+            for part in parts
+        }
+        # An earlier owner may have published outputs, after these marks, up to these inputs.
+        self.inherited: dict[TopicPartition, Marks] = {
+            part: games.saved.marks
+            for part, games in self.partitions.items()
+            if games.saved and games.saved.marks
+        }
+        self.horizon: Offsets = {}
+        self._seeks: int | None = None
+        services.publisher.skip_published(list(self.inherited.values()))
+
+    async def take_up(self) -> AsyncIterator[object]:
+        for games in self.partitions.values():
+            for game in games.rescore_outdated():
+                yield game
+        async for lost in self._find_places():
+            yield lost
+
+    async def receive(self, fetch: Fetch) -> AsyncIterator[object]:
+        if fetch.troubled and self._seeks:
+            async for lost in self._find_places():
+                yield lost
+        if fetch.seeks != self._seeks:
+            return
+        scorer, now = self.services.scorer, time.time()
+        for part, position in fetch.positions.items():
+            self.partitions[part].position = position
+        for part, records in fetch.records.items():
+            games = self.partitions[part]
+            for one in records:
+                if isinstance(one, LostBatch):
+                    cause = f"a batch of its partition cannot be read ({one.cause})"
+                    for game in games.lose_until(one.offset + 1, cause, now):
+                        yield game
+                else:
+                    games.receive(one.offset, one.key, one.value, one.timestamp or 0, now)
+                if scorer.rows >= FULL_ROWS:
+                    yield None
+            games.landmark = _landmark(records[-1])
+        if sent := [records[0].timestamp for records in fetch.records.values()]:
+            yield None
+            metrics.LATENCY.observe(
+                max(0, time.time() - min(one or now * 1e3 for one in sent) / 1e3)
+            )
+
+    def take_notices(self) -> list[Heartbeat | Rejected]:
+        notices = [one for games in self.partitions.values() for one in games.take_notices()]
+        if notices:
+            metrics.REJECTED.inc(sum(isinstance(notice, Rejected) for notice in notices))
+        return notices
+
+    async def _find_places(self) -> AsyncIterator[str]:
+        """Read on from where each partition was left, or own up to what has become of it."""
+        services, parts = self.services, list(self.partitions)
+        starts = await services.lookups.beginning_offsets(parts)
+        ends = await services.lookups.end_offsets(parts)
+        for part, games in self.partitions.items():
+            cause = None
+            if games.position > ends[part] or await self._is_replaced(part, starts, ends):
+                cause = "its input topic was made anew, and records may have been lost with the old"
+                self.inherited.pop(part, None)
+                self.horizon[part] = ends[part]
+                services.publisher.skip_published(list(self.inherited.values()))
+                games.start_over()
+            elif games.position < starts[part] and games.entries:
+                cause = "Kafka deleted some of its partition's records before they were read"
+            if cause:
+                log.error("input lost", partition=part.partition, cause=cause)
+                for game in games.lose_until(starts[part], cause, time.time()):
+                    yield game
+            games.position = max(games.position, starts[part])
+        places = {part: games.position for part, games in self.partitions.items()}
+        self._seeks = await services.app.read_plays(places)
+
+    async def _is_replaced(self, part: TopicPartition, starts: Offsets, ends: Offsets) -> bool:
+        """Kafka's offsets start again with a new topic, so a record that was read is looked up."""
+        lookups, landmark = self.services.lookups, self.partitions[part].landmark
+        if landmark is None or landmark[0] < starts[part]:
+            return False
+        lookups.assign([part])
+        lookups.seek(part, landmark[0])
+        found: list[ConsumerRecord] = []
+        while not found and await lookups.position(part) < ends[part]:
+            found = (await lookups.getmany(timeout_ms=200, max_records=1)).get(part, [])
+        lookups.unsubscribe()
+        return not found or _landmark(found[0]) != landmark

@@ -1,0 +1,96 @@
+"""Saving an assignment's games, in an order that a crash at any point does no harm to."""
+
+import asyncio
+import time
+
+from aiokafka import TopicPartition
+
+from streaming.kafka.producer import send_batches
+from streaming.worker import metrics
+from streaming.worker.assignment import Assignment
+from streaming.worker.faust_app import Offsets
+from streaming.worker.table import Marks
+
+MARKS_SLACK = 2_000  # an idle partition's marks move once this many records lie beyond them
+
+
+def _total(marks: Marks | None) -> int:
+    return sum(map(sum, marks.values())) if marks else 0
+
+
+class Checkpoints:
+    def __init__(self, games: Assignment) -> None:
+        self._games, self._with = games, games.services
+        self._committed: Offsets = {}
+
+    async def begin(self) -> None:
+        """Before any output, so the next owner knows where to look and which epoch is taken."""
+        self._games.horizon = await self._ends()
+        await self._save(self._games.horizon, last=False)
+
+    async def take(self, last: bool) -> None:
+        games, services = self._games, self._with
+        # Asked for first, so that the outputs of any input not yet saved lie beyond them.
+        ends = await self._ends()
+        async with games.lock:
+            for part, partition in games.partitions.items():
+                if partition.position >= games.horizon[part] and not services.scorer.behind:
+                    games.inherited.pop(part, None)
+                partition.remind(time.time())
+            if not games.inherited:
+                services.publisher.skip_published([])
+            await services.publisher.publish([*games.take_notices()])
+        before = {part: partition.saved for part, partition in games.partitions.items()}
+        positions = await self._save(ends, last)
+        # The table says where to resume. Committed offsets are for lag monitors and autoscalers.
+        if positions != self._committed and await services.app.commit_offsets(positions):
+            self._committed = positions
+        behind = advanced = False
+        for part, partition in games.partitions.items():
+            lag, saved = max(0, ends[part] - positions[part]), before[part]
+            behind |= lag > 0
+            advanced |= saved is None or saved.position < positions[part]
+            metrics.LAG.labels(part.partition).set(lag)
+            metrics.GAMES.labels(part.partition).set(len(partition.unfinished))
+        metrics.GAME_HEALTH.partitions = list(games.partitions.values())
+        if advanced or not behind:
+            services.health.working(advanced=True)
+
+    async def _save(self, ends: Offsets, last: bool) -> Offsets:
+        games, services, acks = self._games, self._with, []
+        marks, changelog = services.publisher.marks(ends), services.app.games.changelog_topic_name
+        # 1. Snapshot each partition between two fetches. Scoring goes on in between, and after.
+        now, writes, positions = time.time(), {}, {}
+        for part, partition in games.partitions.items():
+            async with games.lock:
+                partition.retire_old(now, caught_up=partition.position >= games.horizon[part])
+                writes[part.partition] = partition.save(self._marks_for(part, marks, last), now)
+                positions[part] = partition.position
+                acks += services.publisher.take_acks()
+            await asyncio.sleep(0)
+        # 2. Outputs. After a crash here, the next owner scores again and skips those that got out.
+        await asyncio.gather(*acks)
+        # 3. Rows. After a crash here, the games that got saved skip their records by offset.
+        acks = []
+        for number, rows in writes.items():
+            acks += await send_batches(services.producer, changelog, number, rows)
+            await asyncio.sleep(0)
+        await asyncio.gather(*acks)
+        return positions
+
+    async def _ends(self) -> Offsets:
+        parts = [*self._games.partitions, *self._with.publisher.partitions]
+        ends: Offsets = await self._with.lookups.end_offsets(parts)
+        return ends
+
+    def _marks_for(self, part: TopicPartition, marks: Marks, last: bool) -> Marks | None:
+        if part in self._games.inherited:
+            return self._games.inherited[part]
+        if last:
+            return None
+        partition = self._games.partitions[part]
+        saved = partition.saved
+        idle = saved and saved.marks and saved.position == partition.position
+        if idle and saved and 0 <= _total(marks) - _total(saved.marks) < MARKS_SLACK:
+            return saved.marks  # no row is written
+        return marks

@@ -1,0 +1,273 @@
+"""Faust, made to hand its agent whole fetches. A test fails when a private name moves."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from typing import Any, NamedTuple
+
+import aiokafka
+import faust
+from aiokafka.errors import (
+    KafkaError,
+)
+from aiokafka.protocol.fetch import FetchRequest
+from faust.auth import OAuthCredentials
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+
+from hockey.errors import RinkcastError
+from streaming.kafka.cluster import Cluster
+from streaming.kafka.patches import LostBatch
+from streaming.worker.lease import SESSION_SECONDS, Lease
+from streaming.worker.table import apply_writes
+
+PLAY_FETCH_BYTES = 64 * 1024  # for each partition; small fetches take turns sooner
+TABLE_FETCH_BYTES = 2**20
+FETCH_WAIT_MS = 250  # Faust's 1500 holds up every other request behind a fetch
+
+Offsets = dict[aiokafka.TopicPartition, int]
+
+
+class Fetch(NamedTuple):
+    """One event of the agent's stream: all that has come, for any of its partitions."""
+
+    records: dict[aiokafka.TopicPartition, list[aiokafka.ConsumerRecord]]
+    positions: Offsets  # if there are none; a transaction's markers take offsets too
+    troubled: bool  # a partition has moved, lost records, or been deleted
+    seeks: int  # how many came before it; a later one makes it void
+
+
+class GameTable(faust.Table):
+    """A table of bytes in memory, whose changelog is written and read in whole batches."""
+
+    on_restore: Callable[[], None]
+
+    @property
+    def rows(self) -> MutableMapping[bytes, bytes]:
+        """The store itself. Setting a key on the table would send a record of its own."""
+        store: Any = self.data
+        rows: MutableMapping[bytes, bytes] = store.data
+        return rows
+
+    def restore(self, records: list[aiokafka.ConsumerRecord]) -> None:
+        for record in records:
+            if isinstance(record, LostBatch):
+                raise RinkcastError(f"topic {record.topic} is damaged: {record.cause}")
+        apply_writes(self.rows, ((record.key, record.value) for record in records))
+        self.on_restore()
+
+    def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
+        """These have been through `restore` already."""
+
+
+class _Thread(driver.AIOKafkaConsumerThread):
+    app: "App"
+    _troubled, _seeks = False, 0
+
+    def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
+        consumer = super()._create_worker_consumer(transport)
+        consumer._fetch_max_wait_ms, consumer._isolation_level = FETCH_WAIT_MS, "read_committed"
+        # Or, while a long fetch is scored, a poll of the idle partitions alone goes out.
+        consumer._consumer_timeout = 60
+        self.app.lease.watch(consumer)
+        send = consumer._client.send
+
+        async def send_and_watch(node: int, request: Any, **options: Any) -> Any:
+            response = await send(node, request, **options)
+            if isinstance(request, FetchRequest):
+                self._troubled |= any(part[1] for _, parts in response.topics for part in parts)
+            return response
+
+        consumer._client.send = send_and_watch
+        return consumer
+
+    async def seek_plays(self, offsets: Offsets) -> int:
+        consumer = self._ensure_consumer()
+        for part in offsets.keys() & consumer.assignment():
+            consumer.seek(part, offsets[part])
+        await self.fetch_only(set(offsets), PLAY_FETCH_BYTES)
+        self._seeks += 1
+        return self._seeks
+
+    async def fetch_plays(self, parts: set[Any]) -> Fetch:
+        consumer = self._ensure_consumer()
+        records = await consumer._fetcher.fetched_records(parts, timeout=1)
+        seeks, idle = self._seeks, set() if records else parts & consumer.assignment()
+        positions = {part: await consumer.position(part) for part in idle}
+        troubled, self._troubled = self._troubled, False
+        return Fetch(records, positions, troubled, seeks)
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        await self.fetch_only(set())
+        await super().on_partitions_assigned(assigned, generation_id)
+
+    async def _fetch_records(
+        self, consumer: Any, active_partitions: set[TP], *args: Any, **options: Any
+    ) -> Any:
+        await self.fetch_only(active_partitions)
+        return await super()._fetch_records(consumer, active_partitions, *args, **options)
+
+    async def fetch_only(self, wanted: set[Any], most_bytes: int = TABLE_FETCH_BYTES) -> None:
+        """Faust's own pause leaves aiokafka polling."""
+        consumer = self._ensure_consumer()
+        assigned, consumer._fetcher._max_partition_fetch_bytes = consumer.assignment(), most_bytes
+        consumer.pause(*assigned)
+        consumer.resume(*(part for part in assigned if part in wanted))
+
+    async def commit_quietly(self, offsets: Mapping[aiokafka.TopicPartition, int]) -> bool:
+        """Faust's own commit crashes the app when a rebalance refuses it."""
+        try:
+            await self._ensure_consumer().commit(offsets)
+        except KafkaError:
+            return False
+        return True
+
+
+class _Consumer(driver.Consumer):
+    """Reads the changelog until the table has recovered, and then the plays."""
+
+    app: "App"
+    _thread: _Thread
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        self._resumed = asyncio.Event()
+        self._plays: set[Any] = set()  # the partitions that the agent has taken up
+        self._fetching: asyncio.Future[Fetch] | None = None
+        super().__init__(*args, **options)
+
+    def _new_consumer_thread(self) -> _Thread:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    def resume_partitions(self, tps: Iterable[TP]) -> None:
+        super().resume_partitions(tps)
+        self._resumed.set()
+
+    def stop_flow(self) -> None:
+        super().stop_flow()
+        self._plays = set()
+        if self._fetching:
+            self._fetching.cancel()
+
+    async def read_plays(self, offsets: Offsets) -> int:
+        seeks: int = await self._thread.call_thread(self._thread.seek_plays, offsets)
+        if self.flow_active:
+            self._plays = set(offsets)
+            self._resumed.set()
+        return seeks
+
+    async def _next_fetch(self) -> Any:
+        """Faust takes 0.1 ms over a record, so it is shown one, which holds them all."""
+        parts, thread = self._plays, self._thread
+        # Not through the thread's queue of calls, which adds to every play's wait.
+        started = asyncio.run_coroutine_threadsafe(thread.fetch_plays(parts), thread.thread_loop)
+        fetching = self._fetching = asyncio.wrap_future(started)
+        await asyncio.wait([fetching])
+        if fetching.cancelled():
+            return None, None
+        part, rising = min(parts), time.monotonic_ns() + 2**62  # Faust drops an offset that falls
+        record = aiokafka.ConsumerRecord(
+            *part, rising, 0, 0, None, fetching.result(), None, 0, 0, ()
+        )
+        return {part: [record]}, parts
+
+    def recovering(self) -> set[TP]:
+        changelog = self.app.games.changelog_topic_name
+        return {part for part in self._get_active_partitions() if part.topic == changelog}
+
+    async def _wait_next_records(self, timeout: float) -> Any:  # noqa: ASYNC109
+        if not self.flow_active:
+            await self.wait(self.can_resume_flow.wait())
+        self._resumed.clear()
+        if active := self.recovering():
+            fetched = await self._getmany(active, timeout=0.1)
+            # Faust takes 0.1 ms over a row, so it is shown only each fetch's last, which tells it
+            # how far recovery has come. A rebalance may have overtaken the fetch.
+            last = {}
+            for part in self.recovering() & fetched.keys():
+                self.app.games.restore(fetched[part])
+                last[part] = fetched[part][-1:]
+            return last, active
+        if self._plays:
+            return await self._next_fetch()
+        await self.wait(self._resumed.wait())
+        return None, None
+
+
+class _Transport(driver.Transport):
+    Consumer = _Consumer
+
+
+class App(faust.App):
+    class BootStrategy(faust.app.BootStrategy):
+        enable_kafka_producer = False  # ours are idempotent, and keep to the lease
+
+    def __init__(self, cluster: Cluster, feed: str | None, lease: Lease) -> None:
+        self.lease = lease
+        context = cluster.ssl_context()
+        credentials: Any = None
+        if cluster.sasl == "OAUTHBEARER":
+            credentials = OAuthCredentials(oauth_cb=cluster.tokens, ssl_context=context)
+        elif cluster.sasl:
+            credentials = faust.SASLCredentials(
+                username=cluster.username,
+                password=cluster.password,
+                mechanism=cluster.sasl,
+                ssl_context=context,
+            )
+        super().__init__(
+            cluster.name("workers", feed),
+            Table=GameTable,
+            loop=asyncio.get_running_loop(),
+            env_prefix="RINKCAST_FAUST_",  # or a stray BROKER_URL would redirect the worker
+            broker=[f"kafka://{address}" for address in cluster.brokers.split(",")],
+            broker_client_id="rinkcast",
+            broker_credentials=credentials,
+            ssl_context=context,
+            broker_session_timeout=SESSION_SECONDS,
+            broker_heartbeat_interval=0.5,
+            broker_max_poll_interval=10.0**9,  # the worker's own watchdog notices a stall
+            store="memory://",
+            table_standby_replicas=0,
+            key_serializer="raw",
+            value_serializer="raw",
+            stream_recovery_delay=0,
+            stream_wait_empty=False,
+            stream_buffer_maxsize=1,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            web_enabled=False,
+        )
+        self.plays = self.topic(cluster.name("plays", feed), acks=False)
+        changelog = self.topic(cluster.name("table", feed), acks=False, allow_empty=True)
+        table = self.Table("games", changelog_topic=changelog, key_type=bytes, value_type=bytes)
+        assert isinstance(table, GameTable)
+        self.games = table
+
+    def _new_transport(self) -> _Transport:
+        return _Transport(self.conf.broker_consumer, self)
+
+    def _create_directories(self) -> None:
+        """A memory store needs none, and workers on one host would share them."""
+
+    def recovered(self) -> bool:
+        """False if the signal that a rebalance is complete came from one since overtaken."""
+        recovery: Any = self.tables.recovery  # type: ignore[attr-defined]
+        return not (
+            recovery.signal_recovery_start.is_set()
+            or recovery._generation_id != self.consumer_generation_id
+            or recovery.need_recovery()
+        )
+
+    async def read_plays(self, offsets: Offsets) -> int:
+        """Send the agent these partitions, from these offsets on. Gives its fetches' `seeks`."""
+        assert isinstance(self.consumer, _Consumer)
+        return await self.consumer.read_plays(offsets)
+
+    async def commit_offsets(self, offsets: Mapping[aiokafka.TopicPartition, int]) -> bool:
+        thread: _Thread = self.consumer._thread  # type: ignore[attr-defined]
+        return bool(await thread.call_thread(thread.commit_quietly, offsets))
+
+    async def leave_group(self) -> None:
+        thread: _Thread = self.consumer._thread  # type: ignore[attr-defined]
+        if thread._consumer is not None:
+            await thread.call_thread(thread._consumer.stop)

@@ -1,0 +1,410 @@
+"""One input partition's games: their runs, their limits, and what is lacking of them."""
+
+from collections.abc import Iterator, MutableMapping
+
+import structlog
+from msgspec.structs import replace
+
+from streaming import wire
+from streaming.records import Changes, Gap, Gaps, Heartbeat, Rejected
+from streaming.scoring import gaps
+from streaming.scoring.game_log import Edit, GameLog
+from streaming.scoring.scorer import REVISION, GameState, Scorer
+from streaming.wire import EPOCH, Rejection
+from streaming.worker import table
+from streaming.worker.stored_game import Change, StoredGame
+from streaming.worker.table import Write
+
+log = structlog.get_logger()
+
+MAX_UNFINISHED = 2_000  # games in a partition
+MAX_FINISHED = 256
+MAX_GAME_BYTES = 32 * 2**20  # of the changes to one run
+KEEP_FINISHED_SECONDS = 24 * 3600
+KEEP_UNFINISHED_SECONDS = 48 * 3600
+GRACE_SECONDS = 60  # heartbeats are not stored, so a new owner waits to hear one
+WARM_SECONDS = 3  # a finished game stays unpacked this long
+PACED_SECONDS = 60  # a run that lasts this long is no backfill
+REMINDER_SECONDS = 600  # heartbeats expire, and a gateway that starts later must know too
+
+
+class RunRefused(Rejection):
+    """Sending the game again would not help."""
+
+
+class PartitionGames:
+    def __init__(
+        self,
+        topic: str,
+        partition: int,
+        rows: MutableMapping[bytes, bytes],
+        scorer: Scorer,
+        now: float,
+    ) -> None:
+        self._topic, self._partition, self._rows, self._scorer = topic, partition, rows, scorer
+        self._place = f"{topic}/{partition}"
+        self._model = f"{scorer.model.id}/{REVISION}"
+        self.entries: dict[str, StoredGame] = {}
+        self.unfinished: set[str] = set()
+        self._markers: dict[str, table.Marker] = {}
+        self._changed: set[str] = set()
+        self._new_markers: set[str] = set()
+        self._obsolete: list[bytes] = []
+        self._notices: list[Heartbeat | Rejected] = []
+        self._reminded = now - REMINDER_SECONDS
+        self.saved: table.Checkpoint | None = None
+        self.epoch = 0
+        self._restore(now)
+        # These two are Kafka's offsets. All others have the shift added, so that they only rise.
+        self.position = self.saved.position if self.saved else 0
+        self.landmark: table.Landmark | None = self.saved.landmark if self.saved else None
+        self._shift = self.saved.shift if self.saved else 0
+
+    def receive(
+        self, offset: int, key: bytes | None, value: bytes | None, sent: int, now: float
+    ) -> None:
+        """Hand one input record to the scorer. What else it causes waits for `take_notices`."""
+        self.position = offset + 1
+        offset += self._shift
+        try:
+            changes = wire.decode_input(key, value)
+            entry = self._admit(changes, offset, sent, now)
+            if entry is None or value is None:
+                return
+            self._apply(entry, changes, offset, value, now)
+        except Rejection as rejection:
+            self._reject(rejection, offset, key, value, sent, now)
+            return
+        entry.touched = now
+        if changes.heartbeat:
+            entry.every = changes.heartbeat
+        if changes.heartbeat or (entry.gaps and not entry.headed):
+            self._tell(entry, offset, sent, changes.check.digest if changes.check else None)
+
+    def take_notices(self) -> list[Heartbeat | Rejected]:
+        """Heartbeats and rejections, which go out after the scorer's records."""
+        notices, self._notices = self._notices, []
+        return notices
+
+    def rescore_outdated(self) -> Iterator[str]:
+        """Queue, one game at a time, the unfinished games that another model published."""
+        for game in sorted(self.unfinished):
+            entry = self.entries[game]
+            if entry.epoch < self.epoch:
+                state, entry.epoch = self._state(entry), self.epoch
+                self._scorer.rescore(state, entry.rev)
+                self._changed.add(game)
+                log.info("game rescored", game=game, model=self._scorer.model.id)
+                yield game
+
+    def lose_until(self, position: int, cause: str, now: float) -> Iterator[str]:
+        """Go on after input that cannot be read, which may have changed any of the games.
+
+        They are put in doubt one at a time.
+        """
+        self.position, offset = position, position - 1 + self._shift
+        self._rejection(cause, offset, None, None)
+        for game, entry in list(self.entries.items()):
+            if offset > entry.offset:
+                self._widen(entry, [Gap(entry.run, "all", cause)], offset, round(1000 * now), now)
+                yield game
+
+    def start_over(self) -> None:
+        """The topic is another than was read so far. Call `lose_until` its start next."""
+        reached = (known.offset for known in self._known())
+        self._shift = max(self._shift + self.position, max(reached, default=0) + 1) + 1
+        self.position, self.landmark = 0, None
+
+    def retire_old(self, now: float, caught_up: bool) -> None:
+        """Until the worker has caught up, a game's silence may be only the worker's own."""
+        finished = []
+        for game, entry in list(self.entries.items()):
+            unfinished = game in self.unfinished
+            keep = KEEP_UNFINISHED_SECONDS if unfinished else KEEP_FINISHED_SECONDS
+            if entry.state in self._scorer.behind:
+                continue
+            if caught_up and now - entry.touched > keep:
+                self._retire(entry, f"nothing was heard of it for {keep // 3600} hours")
+            elif not unfinished:  # a backfill makes room for itself, and leaves tonight's games
+                finished.append((entry.touched - entry.met > PACED_SECONDS, entry.offset, game))
+        for *_, game in sorted(finished)[:-MAX_FINISHED]:
+            cause = f"{MAX_FINISHED} games of its partition have finished since"
+            self._retire(self.entries[game], cause)
+
+    def remind(self, now: float) -> None:
+        """Tell again, now and then, of the plays that came here and are in no `game` record."""
+        if now - self._reminded < REMINDER_SECONDS:
+            return
+        self._reminded = now
+        for known in self._known():
+            if isinstance(known, StoredGame):
+                homeless = not known.headed
+            else:
+                homeless = now - known.heard < KEEP_FINISHED_SECONDS
+            if homeless and known.gaps:
+                self._tell(known, known.offset, 0)
+
+    def save(self, marks: table.Marks | None, now: float) -> list[Write]:
+        """Bring the table up to date, after a flush. Gives the changelog's records, in order.
+
+        The order makes any prefix of them safe: what replaces a row comes before its deletion,
+        and the checkpoint after all that it covers.
+        """
+        writes: list[Write] = []
+        for game in self._changed:
+            self._note_status(entry := self.entries[game])
+            writes += entry.new_rows(self._partition, game not in self.unfinished, now)
+        for game in self._new_markers:
+            writes.append((self._key("marker", game), table.encode(self._markers[game])))
+        written = {key for key, _ in writes}
+        writes += [(key, None) for key in self._obsolete if key not in written]
+        self._changed = {game for game in self._changed if self.entries[game].unsaved}
+        self._new_markers, self._obsolete = set(), []
+        position = self.position
+        if self._changed:  # the next owner goes back to what is not yet scored
+            position = min(self.entries[game].unsaved[0].offset for game in self._changed)
+            position = max(0, position - self._shift)
+            marks = (self.saved and self.saved.marks) or marks
+        checkpoint = table.Checkpoint(
+            position, self.epoch, self._model, marks, self._shift, self.landmark
+        )
+        if checkpoint != self.saved:
+            writes.append((self._key("checkpoint"), table.encode(checkpoint)))
+            self.saved = checkpoint
+        table.apply_writes(self._rows, writes)
+        for game, entry in self.entries.items():
+            resting = game not in self.unfinished and game not in self._changed
+            if entry.state and resting and now - entry.touched > WARM_SECONDS:
+                entry.state = None
+        return writes
+
+    def _known(self) -> list[StoredGame | table.Marker]:
+        return [*self.entries.values(), *self._markers.values()]
+
+    def _key(self, *parts: str | int) -> bytes:
+        return table.key(self._partition, *parts)
+
+    def _state(self, entry: StoredGame) -> GameState:
+        return entry.unpacked(self._rows, self._partition, self._scorer, self.epoch)
+
+    def _restore(self, now: float) -> None:
+        prefix = self._key() + b"/"
+        segments, heads = [], {}
+        for key in [key for key in self._rows if key.startswith(prefix)]:
+            match row := table.decode(key, self._rows[key]):
+                case table.Checkpoint():
+                    self.saved = row
+                case _ if wire.is_far_ahead(row.run, now):
+                    self._obsolete.append(key)
+                case table.Segment():
+                    segments.append((key, row))
+                case table.Head():
+                    heads[row.game] = key
+                case table.Marker():
+                    self._markers[row.game] = row
+        segments.sort(key=lambda pair: (pair[1].run, pair[1].offset, pair[1].epoch), reverse=True)
+        for key, segment in segments:
+            game, marker = segment.game, self._markers.get(segment.game)
+            if game not in self.entries and not (marker and marker.run >= segment.run):
+                keep = KEEP_FINISHED_SECONDS if segment.final else KEEP_UNFINISHED_SECONDS
+                touched = max(segment.written, now - keep + GRACE_SECONDS)
+                self.entries[game] = StoredGame(
+                    *(game, segment.run, segment.epoch, touched, self._place, segment.origin),
+                    offset=segment.offset,
+                    gaps=segment.gaps,
+                    headed=segment.headed,
+                )
+                if not segment.final:
+                    self.unfinished.add(game)
+            entry = self.entries.get(game)
+            if entry and entry.run == segment.run:
+                entry.keys.append(key)
+                entry.size += segment.size
+                entry.met = segment.written
+            else:
+                self._obsolete.append(key)
+        self._obsolete += [key for game, key in heads.items() if game not in self.entries]
+        if self.saved:
+            self.epoch = max([self.saved.epoch, *(segment.epoch for _, segment in segments)])
+            self.epoch += (self.saved.model, self.saved.epoch) != (self._model, self.epoch)
+
+    def _admit(self, changes: Changes, offset: int, sent: int, now: float) -> StoredGame | None:
+        """The entry that a record belongs to, or None if it was applied before a restart."""
+        game, run = changes.game, changes.run
+        if wire.is_far_ahead(run, now):
+            raise RunRefused(f"run {run} is over a day ahead; a run is the time in milliseconds")
+        entry = self.entries.get(game)
+        known = entry or self._markers.get(game)
+        if known and offset <= known.offset:
+            return None
+        if known and run < known.run:
+            raise RunRefused(f"run {run} is older than the game's run {known.run}")
+        if entry and run == entry.run:
+            return entry
+        if not (known and run == known.run):
+            if game in self.unfinished or self._make_room():
+                return self._start_run(game, run, f"{offset}-{sent}", now)
+            cause = f"its partition had the limit of {MAX_UNFINISHED:,} unfinished games"
+            self._mark(table.Marker(game, run, offset - 1, cause))
+        raise Rejection(f"run {run} is closed: {self._markers[game].cause}; start a new run")
+
+    def _make_room(self) -> bool:
+        """Runs that never had a header give way."""
+        if len(self.unfinished) >= MAX_UNFINISHED:
+            if not (entry := next((one for one in self.entries.values() if not one.headed), None)):
+                return False
+            self._retire(entry, "it had no header when its partition was full")
+        return True
+
+    def _start_run(self, game: str, run: int, origin: str, now: float) -> StoredGame:
+        known = self.entries.get(game) or self._markers.get(game)
+        self._forget(game)
+        entry = self.entries[game] = StoredGame(
+            game, run, self.epoch, now, self._place, origin, met=now
+        )
+        entry.gaps = tuple(gap for gap in known.gaps if gap.run >= run) if known else ()
+        entry.state = GameState(game, run, entry.source)
+        self.unfinished.add(game)
+        log.info("game started", game=game, run=run)
+        return entry
+
+    def _apply(
+        self, entry: StoredGame, changes: Changes, offset: int, value: bytes, now: float
+    ) -> None:
+        first = entry.offset < 0  # even an empty record has to be kept, if it starts a run
+        if not (first or changes.plays or changes.retract or changes.header or changes.check):
+            return
+        held = self._state(entry).log
+        if entry.size > MAX_GAME_BYTES and (changes.plays or changes.retract or changes.header):
+            raise Rejection(
+                f"the run's changes have passed the limit of {MAX_GAME_BYTES >> 20} MiB"
+            )
+        edit, lacking = held.edit(changes), entry.gaps
+        entry.headed = held.header is not None
+        if not entry.headed:
+            lacking = gaps.widened(lacking, gaps.held(value, entry.run, self._place))
+        elif lacking or changes.check:
+            lacking = gaps.after(lacking, changes, edit, held)
+        if edit is None:
+            value = b""
+        elif len(edit.added) < len(changes.plays):  # many feeds send the whole game each time
+            header = None if held.header == edit.old_header else held.header
+            value = wire.encode(replace(changes, header=header, plays=tuple(edit.added)))
+        if edit or first or lacking != entry.gaps:
+            self._change(entry, edit, Change(offset, value, lacking), now)
+
+    def _change(self, entry: StoredGame, edit: Edit | None, change: Change, now: float) -> None:
+        state, outdated = self._state(entry), entry.epoch < self.epoch
+        entry.offset, entry.epoch, entry.gaps = change.offset, self.epoch, change.gaps
+        entry.size += len(change.value)
+        entry.unsaved.append(change)
+        self._changed.add(entry.game)
+        if entry.gaps or state.doubt:
+            if (doubt := entry.doubt) is None and state.doubt:
+                log.info("doubt cleared", game=entry.game, run=entry.run)
+            elif doubt and not state.doubt:
+                log.warning("game in doubt", game=entry.game, run=entry.run, cause=doubt)
+            state.doubt = doubt
+        edit = edit or state.log.no_edit()
+        self._scorer.score(state, edit.from_the_start() if outdated else edit, entry.rev, now)
+        self._note_status(entry)
+
+    def _note_status(self, entry: StoredGame) -> None:
+        if not entry.state or entry.state in self._scorer.behind:
+            return
+        if not entry.state.final:
+            self.unfinished.add(entry.game)
+        elif entry.game in self.unfinished:
+            self.unfinished.remove(entry.game)
+            log.info("game final", game=entry.game, run=entry.run)
+
+    def _reject(
+        self,
+        rejection: Rejection,
+        offset: int,
+        key: bytes | None,
+        value: bytes | None,
+        sent: int,
+        now: float,
+    ) -> None:
+        """Report a record, and open gaps in the game that it was meant for."""
+        seen, refused = gaps.glimpse(value), isinstance(rejection, RunRefused)
+        notice = self._rejection(str(rejection), offset, key, value)
+        notice.run, notice.run_refused = seen.run, refused
+        if refused or (seen.run is not None and wire.is_far_ahead(seen.run, now)):
+            return
+        cause = f"a record was rejected: {rejection}"[:200]
+        named = [game for game in dict.fromkeys((seen.game, notice.game)) if game]
+        held = [one for game in named if (one := self.entries.get(game) or self._markers.get(game))]
+        elsewhere = all(one.game != seen.game and one.run != seen.run for one in held)
+        if seen.game and seen.run is not None and seen.run >= 0 and elsewhere and self._make_room():
+            held.append(self._start_run(seen.game, seen.run, f"{offset}-{sent}", now))
+        for known in held:
+            run = known.run if seen.run is None else seen.run
+            if offset <= known.offset or run < known.run:
+                continue
+            ours = isinstance(known, StoredGame) and run == known.run
+            holds = self._state(known).log if isinstance(known, StoredGame) and ours else GameLog()
+            self._widen(known, [*gaps.left_by(seen, run, cause, holds)], offset, sent, now)
+
+    def _widen(
+        self, known: StoredGame | table.Marker, more: list[Gap], offset: int, sent: int, now: float
+    ) -> None:
+        lacking: Gaps = gaps.widened(known.gaps, more)
+        if isinstance(known, table.Marker):
+            known.gaps, known.offset, known.heard = lacking, offset, now
+            self._new_markers.add(known.game)
+        elif lacking != known.gaps or known.offset < 0:
+            self._change(known, None, Change(offset, b"", lacking), now)
+        if isinstance(known, table.Marker) or not known.headed:
+            self._tell(known, offset, sent)
+
+    def _tell(
+        self, known: StoredGame | table.Marker, offset: int, sent: int, digest: int | None = None
+    ) -> None:
+        """Queue a heartbeat, which vouches for the `game` record at `stands` and for no other."""
+        entry = known if isinstance(known, StoredGame) else None
+        placed = entry if entry and entry.headed else None
+        lacking = tuple(gap for gap in known.gaps if gap.run == known.run)
+        stamp = known.game, known.run, self._scorer.model.id, self.epoch * EPOCH + offset
+        notice = Heartbeat(
+            wire.VERSION,
+            "heartbeat",
+            *stamp,
+            sent=sent,
+            every=entry.every if entry else wire.HEARTBEAT_SECONDS,
+            source=entry.source if entry else f"{self._place}/closed",
+            stands=placed.rev if placed else None,
+            digest=digest,
+            doubt=lacking[0].cause if lacking else None,
+            resend=not placed or any(gap.need != "source" for gap in lacking),
+            unplaced=() if placed else lacking,
+        )
+        self._notices.append(notice)
+
+    def _retire(self, entry: StoredGame, cause: str) -> None:
+        self._mark(table.Marker(entry.game, entry.run, entry.offset, cause))
+
+    def _mark(self, marker: table.Marker) -> None:
+        self._forget(marker.game)
+        self._markers[marker.game] = marker
+        self._new_markers.add(marker.game)
+        log.info("game retired", game=marker.game, run=marker.run, cause=marker.cause)
+
+    def _forget(self, game: str) -> None:
+        if entry := self.entries.pop(game, None):
+            self._obsolete += [*entry.keys, self._key("head", game)]
+            self.unfinished.discard(game)
+            self._changed.discard(game)
+            if entry.state:
+                self._scorer.behind.pop(entry.state, None)
+
+    def _rejection(
+        self, cause: str, offset: int, key: bytes | None, value: bytes | None
+    ) -> Rejected:
+        game = None if key is None else key[:512].decode(errors="replace")
+        place = self._topic, self._partition, offset - self._shift
+        log.warning("record rejected", game=game, cause=cause, partition=place[1], offset=place[2])
+        notice = Rejected(wire.VERSION, "rejected", game, cause, *place, value and value[:4096])
+        self._notices.append(notice)
+        return notice

@@ -1,0 +1,160 @@
+"""A worker's life: starting Faust, following its rebalances, and stopping."""
+
+import asyncio
+import gc
+import os
+from collections.abc import AsyncIterable, Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from typing import Any, NoReturn
+
+import structlog
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from faust.types import TP
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_fixed
+
+from engines.model import Model
+from streaming.kafka.cluster import Cluster, Unreachable
+from streaming.kafka.producer import BATCH_BYTES
+from streaming.kafka.topics import SETTINGS, ensure_topics
+from streaming.scoring.scorer import Scorer
+from streaming.worker import metrics, table
+from streaming.worker.agent import Agent
+from streaming.worker.assignment import Assignment, Services
+from streaming.worker.faust_app import App, Fetch
+from streaming.worker.health import Health, endpoints
+from streaming.worker.lease import Lease
+from streaming.worker.publisher import Publisher
+from streaming.worker.supervisor import Supervisor
+
+log = structlog.get_logger()
+
+STOP_SECONDS = 10.0
+
+
+class Worker:
+    def __init__(self, cluster: Cluster, feed: str | None) -> None:
+        self._cluster, self._feed = cluster, feed
+        self._topic = cluster.name("plays", feed)
+        self._lease = Lease()
+        self._health = Health(self._lease)
+        self._supervisor = Supervisor(self._health)
+        self._assigned: set[TopicPartition] | None = None  # waiting for the table to recover
+        self._agent: tuple[Agent, asyncio.Task[None]] | None = None
+
+    async def run(
+        self, load: Callable[[], Model], http: tuple[str, int] | None, patience: float
+    ) -> NoReturn:
+        """Work until cancelled, then hand the games over and end the process."""
+        async with AsyncExitStack() as stack:
+            if http:
+                await stack.enter_async_context(endpoints(self._health, *http))
+            counts = await self._find_topics(patience if self._supervisor.restarts else 0)
+            scorer = Scorer(model := load())
+            metrics.TallyCollector(scorer.tally)
+            metrics.INFO.labels(self._feed or "", model.id, model.engine_name, model.device).set(1)
+            self._health.working(advanced=False)
+            self._supervisor.watch()
+            app = App(self._cluster, self._feed, self._lease)
+            try:
+                await self._assemble(app, scorer, counts, stack)
+                gc.freeze()
+                gc.set_threshold(100_000)  # records die young, and by their reference counts
+                await app.start()
+                await app.wait_until_stopped()
+                raise RuntimeError(f"Faust stopped: {app.crash_reason!r}")
+            except asyncio.CancelledError:
+                await self._stop(app)
+            except Exception as error:
+                self._supervisor.fail(error)
+
+    async def _find_topics(self, patience: float) -> dict[str, int]:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Unreachable),
+            stop=stop_after_delay(patience),
+            wait=wait_fixed(0.5),
+            before=lambda _: self._health.working(advanced=False),
+            reraise=True,
+        )
+        return await retrying(ensure_topics, self._cluster, SETTINGS, self._feed)
+
+    async def _assemble(
+        self, app: App, scorer: Scorer, counts: dict[str, int], stack: AsyncExitStack
+    ) -> None:
+        app.games.on_restore = lambda: self._health.working(advanced=False)
+
+        @app.agent(app.plays, name="scorer")
+        async def score(fetches: AsyncIterable[Fetch]) -> None:
+            async for fetch in fetches:
+                if self._agent:
+                    await self._or_recover(self._agent[0].score(fetch))
+
+        async def consumer(**options: Any) -> AIOKafkaConsumer:
+            options |= {"auto_offset_reset": "earliest", "isolation_level": "read_committed"}
+            return await stack.enter_async_context(
+                self._cluster.connect(AIOKafkaConsumer, **options)
+            )
+
+        async def producer() -> AIOKafkaProducer:
+            connecting = self._cluster.connect(AIOKafkaProducer, max_batch_size=BATCH_BYTES)
+            self._lease.guard(started := await stack.enter_async_context(connecting))
+            return started
+
+        reader = await consumer(fetch_max_wait_ms=10)
+        self._services = Services(
+            app=app,
+            lookups=await consumer(max_partition_fetch_bytes=1, fetch_max_wait_ms=1),
+            producer=await producer(),
+            publisher=Publisher(self._cluster, self._topic, counts, await producer(), reader),
+            scorer=scorer,
+            health=self._health,
+        )
+        signals: Any = app  # Faust's types allow its handlers no arguments
+        signals.on_partitions_revoked.connect(self._on_revoked)
+        signals.on_partitions_assigned.connect(self._on_assigned)
+        # A table's own `on_recover` is not called after every rebalance.
+        signals.on_rebalance_complete.connect(self._on_recovered)
+
+    async def _on_revoked(self, app: App, revoked: set[TP], **signal: Any) -> None:
+        self._assigned = None
+        await self._end_assignment()
+
+    async def _on_assigned(self, app: App, assigned: set[TP], **signal: Any) -> None:
+        self._assigned = {TopicPartition(*part) for part in assigned if part.topic == self._topic}
+        # Or a partition that comes back would keep rows that were deleted meanwhile.
+        kept, rows = {part.partition for part in assigned}, app.games.rows
+        for key in [key for key in rows if table.partition_of_key(key) not in kept]:
+            del rows[key]
+
+    async def _on_recovered(self, app: App, **signal: Any) -> None:
+        if self._assigned is None or self._supervisor.stopping or not app.recovered():
+            return
+        parts, self._assigned = self._assigned, None
+        self._health.holding = bool(parts)
+        try:
+            agent = Agent(Assignment(self._services, parts))
+        except Exception as error:
+            self._supervisor.fail(error)
+        self._agent = agent, asyncio.create_task(self._or_recover(agent.run()))
+
+    async def _or_recover(self, work: Awaitable[None]) -> None:
+        try:
+            await work
+        except Exception as error:  # Faust would skip the fetch and go on
+            self._supervisor.fail(error)
+
+    async def _end_assignment(self) -> None:
+        if self._agent:
+            agent, task = self._agent
+            agent.end()
+            await asyncio.shield(task)
+            self._agent = None
+        self._health.rebalancing()
+
+    async def _stop(self, app: App) -> NoReturn:
+        self._supervisor.stopping = True
+        with suppress(TimeoutError):  # then it is as if killed, which loses nothing either
+            async with asyncio.timeout(STOP_SECONDS):
+                await self._end_assignment()
+                await app.leave_group()
+        log.info("worker stopped")
+        os._exit(0)  # Faust's own shutdown has nothing left to save, and can hang

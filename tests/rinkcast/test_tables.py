@@ -1,0 +1,106 @@
+import csv
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+from msgspec.structs import replace
+
+from hockey.errors import RinkcastError
+from hockey.simulator import simulate
+from rinkcast.api.export import write_tables
+from rinkcast.api.plays import play_tables
+from tests.feeds import clean_records
+from tests.rig import fold
+
+GAMES = [simulate(seed) for seed in range(8)]  # more than one batch
+
+
+def load(path):
+    if path.suffix == ".csv":
+        nulls = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
+        return pyarrow.csv.read_csv(path, convert_options=nulls).to_pylist()
+    return pyarrow.parquet.read_table(path).to_pylist()
+
+
+@pytest.mark.parametrize("name", ["plays.csv", "plays.parquet"])
+def test_a_plays_three_kinds_share_a_row(tmp_path, model, name):
+    write_tables(play_tables(GAMES, model), tmp_path / name)
+    rows, records = load(tmp_path / name), fold(clean_records(GAMES, model))
+    plays = [(game.id, play) for game in GAMES for play in game.plays]
+    for row, (game, play) in zip(rows, plays, strict=True):
+        assert (row["game"], str(row["play"]), row["rank"]) == (game, play.id, play.rank)
+        forecast, shot, embedding = (
+            records.get((kind, game, play.id), {}) for kind in ("forecast", "xg", "embedding")
+        )
+        expected = {
+            "home_win": forecast["home_win"],
+            "margin_minus_10": forecast["margin_probs"][0],
+            "margin_1": forecast["margin_probs"][11],
+            "score_1_home": forecast["scores"][0]["home"],
+            "score_2_chance": [*forecast["scores"], {}][1].get("chance"),
+            "xg": shot.get("xg"),
+            "std_1": embedding.get("std", [None] * 2)[1],
+            "known": embedding.get("known"),
+            "player_name": forecast["player_name"],
+            "x": play.x,
+        }
+        assert {key: row[key] for key in expected} == pytest.approx(expected, abs=1e-5)
+    assert [file.name for file in tmp_path.iterdir()] == [name]
+
+
+def test_columns_keep_their_places(model):
+    (table,) = play_tables([], model)
+    assert " ".join(table.column_names[:34]) == (
+        "version model game play period clock rank period_name time_left home away home_score "
+        "away_score action outcome side player player_name xg home_xg away_xg x y strength skaters "
+        "shot_type goalie goalie_name home_win overtime margin known score_1_home score_1_away"
+    )
+    assert table.column_names[41::21][:3] == ["margin_minus_10", "mean_0", "std_5"]
+
+
+def test_a_formula_stays_text_in_csv_and_is_untouched_in_parquet(tmp_path, model):
+    name, header = '=SUM(1,"2")\nx', GAMES[0].header
+    header = replace(header, roster=tuple(replace(one, name=name) for one in header.roster))
+    play = replace(next(play for play in GAMES[0].plays if play.player), x=-30.0)
+    for file in ("t.csv", "t.parquet"):
+        game = replace(GAMES[0], header=header, plays=[play])
+        write_tables(play_tables([game], model), tmp_path / file)
+    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert (row["player_name"], row["x"]) == ("'" + name, "-30")
+    assert load(tmp_path / "t.parquet")[0]["player_name"] == name
+
+
+@pytest.mark.parametrize("name", ["none.csv", "none.parquet"])
+def test_no_plays_give_a_table_with_no_rows(tmp_path, model, name):
+    write_tables(play_tables([], model), tmp_path / name)
+    assert load(tmp_path / name) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("t.xlsx", "ends in .parquet or .csv"),
+        ("mine.csv", "exists"),
+        ("no/t.csv", "no such folder"),
+    ],
+)
+def test_a_bad_target_is_refused_before_any_work(tmp_path, name, cause):
+    (tmp_path / "mine.csv").write_text("mine")
+    tables = iter([pa.table({"a": [1]})])
+    with pytest.raises(RinkcastError, match=cause):
+        write_tables(tables, tmp_path / name)
+    assert len(list(tables)) == 1
+    assert (tmp_path / "mine.csv").read_text() == "mine"
+
+
+def test_rows_are_written_as_they_come_and_a_failure_leaves_nothing(tmp_path, model):
+    def tables():
+        yield from play_tables(GAMES[:1], model)
+        written = sum(file.stat().st_size for file in tmp_path.rglob("*") if file.is_file())
+        raise RinkcastError(f"failed after {written} bytes")
+
+    with pytest.raises(RinkcastError, match=r"after \d{5,} bytes"):
+        write_tables(tables(), tmp_path / "t.csv")
+    assert not list(tmp_path.iterdir())

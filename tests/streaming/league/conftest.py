@@ -1,9 +1,0 @@
-import pytest
-
-from tests.streaming.league.fake_api import FakeApi
-
-
-@pytest.fixture
-def api():
-    with FakeApi() as server:
-        yield server
