@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from msgspec import inspect
+from threadpoolctl import threadpool_limits
 
 from engines.model import Model
 from hockey.features import game_date
@@ -55,7 +56,8 @@ def score(paths: Paths, model: PathLike | None = None, odds: PathLike | None = N
     log_as_a_library()
     table = as_path(odds)
     games = all_with_odds(read_games(as_paths(paths)), read_odds(table) if table else {})
-    return pa.concat_tables(play_tables(games, Model.load(as_path(model)))).combine_chunks()
+    with threadpool_limits(1, "blas"):  # as in the command: the forecast's matrices are small
+        return pa.concat_tables(play_tables(games, Model.load(as_path(model)))).combine_chunks()
 
 
 def play_tables(games: Iterable[Game], model: Model) -> Iterator[pa.Table]:

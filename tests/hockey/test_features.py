@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from hockey.features import CHANCE, COLUMNS, PLAY, Features, Vocabulary
+from hockey.features import COLUMNS, Features, PlayColumns, ShotColumns, Vocabulary
 from hockey.game import Player
 from hockey.simulator.games import simulate
 from tests.engines.scoring import HEADER, play, shot
@@ -30,7 +30,11 @@ def test_how_a_shot_ended_shows_in_none_of_what_rates_it():
             last_row([*game.plays[:at], replace(game.plays[at], outcome=outcome)], game.header)
             for outcome in ("goal", "saved", "missed")
         ]
-        differing = {name for name in PLAY + CHANCE if len({row[name] for row in rows}) > 1}
+        differing = {
+            name
+            for name in PlayColumns.__struct_fields__ + ShotColumns.__struct_fields__
+            if len({row[name] for row in rows}) > 1
+        }
         assert differing == {"reward"}
 
 

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
-from hockey.simulator import simulate
+from hockey.simulator.games import simulate
 from rinkcast.api.export import write_tables
 from rinkcast.api.plays import play_tables
 from tests.feeds import clean_records

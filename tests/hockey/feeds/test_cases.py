@@ -5,11 +5,12 @@ import gzip
 import json
 import lzma
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from hockey.errors import RinkcastError
-from hockey.feeds import read_file, read_games
+from hockey.feeds import READERS, read_file, read_games
 from hockey.feeds.nhl import reader as nhl
 from hockey.scoreboard import Scoreboard, strength
 from tests.feeds import clean_records
@@ -120,3 +121,12 @@ def test_a_compressed_file_past_the_limit_is_refused(tmp_path):
     (tmp_path / "game.json.gz").write_bytes(gzip.compress(b" " * 2**20) * 1000)
     with pytest.raises(RinkcastError, match="limit of 64 MiB"):
         list(read_games([tmp_path]))
+
+
+def test_a_reader_is_chosen_by_content(tmp_path, monkeypatch):
+    other = SimpleNamespace(recognises=lambda text: "pbp" in text, read=lambda text, name: [name])
+    monkeypatch.setitem(READERS, "another provider", other)
+    (tmp_path / "theirs.json").write_text('{"pbp": []}')
+    (tmp_path / "ours.txt").write_bytes((CASES / "goals-only.json").read_bytes())
+    assert read_file(tmp_path / "theirs.json") == ["theirs.json"]
+    assert read_file(tmp_path / "ours.txt") == read_file(CASES / "goals-only.json")

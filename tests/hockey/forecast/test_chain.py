@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from hockey.forecast.chain import LEAD, PHASES, Forecaster, Rates
-from hockey.forecast.situation import REGULATION
+from hockey.forecast.situation import REGULATION, Situation
 from hockey.game import PLAYOFF_RULES, Rules
 from hockey.scoreboard import Scoreboard
 from hockey.simulator.games import simulate
@@ -20,7 +20,7 @@ TIED = [*goals(2, 2), play(3, 1200, "period_end", None)]
 
 def outlooks(left, lead, pulled=0, advantage=0):
     row = np.broadcast_arrays(left, max(lead, 0), max(-lead, 0), pulled, advantage, 0.16, 0.68, 0)
-    return np.stack(row, 1).astype(np.float32)
+    return Situation(*np.stack(row, 1).astype(np.float32).T)
 
 
 def test_steady_rates_give_two_poisson_scores():
