@@ -28,7 +28,9 @@ def main():
     done, alone = Counter(), options.brokers == 1
     with stage.stage(OwnBroker if alone else OwnCluster) as new_rig, new_rig() as rig:
         crew = Crew(rig, broker=new_rig.broker)
-        with traffic(rig, feed, rate=len(feed) / (options.faults + 10) / SECONDS_A_FAULT):
+        rate = len(feed) / (options.faults + 10) / SECONDS_A_FAULT
+        # The audit wants every version of a play, and a flood of corrections would be merged.
+        with traffic(rig, feed, rate, last_batches=10):
             for _ in range(options.faults):
                 time.sleep(chance.uniform(0, 1.5))
                 weights = {Crew.restart_broker: 1} if alone else {Crew.kill_leader: 5}

@@ -152,7 +152,7 @@ def worker_events(worker, event):
 
 
 @contextmanager
-def traffic(rig, records, rate, feed=None):
+def traffic(rig, records, rate, feed=None, last_batches=2000):
     """Send records at a steady rate during the block, and the rest of them after it."""
     hurry = threading.Event()
 
@@ -162,11 +162,8 @@ def traffic(rig, records, rate, feed=None):
             try:
                 async with feed_producer(rig.cluster, feed) as producer:
                     while sent < len(records):
-                        due = (
-                            sent + 2000
-                            if hurry.is_set()
-                            else int((time.monotonic() - start) * rate)
-                        )
+                        paced = int((time.monotonic() - start) * rate)
+                        due = sent + last_batches if hurry.is_set() else paced
                         await producer.send(records[sent:due])
                         sent = max(sent, due)
                         await asyncio.sleep(0.005)
@@ -185,14 +182,15 @@ def traffic(rig, records, rate, feed=None):
 
 def undisturbed(rig, model, feed=None):
     """What one worker that never failed would have published for the input topic."""
-    scorer, partitions = Scorer(model), {}
+    scorer, partitions, start = Scorer(model), {}, time.time()
     for message in rig.read_raw("plays", feed=feed):
         if message.partition not in partitions:
             partitions[message.partition] = PartitionGames(
                 message.topic, message.partition, {}, scorer, 0
             )
         record = message.offset, message.key, message.value, message.timestamp
-        partitions[message.partition].receive(*record, time.time())
+        # A second apart, so that no corrections are merged.
+        partitions[message.partition].receive(*record, start + message.offset)
         if scorer.rows > 2000:
             yield from as_maps(scorer.flush())
     yield from as_maps(scorer.flush())
