@@ -14,9 +14,15 @@ from hockey.errors import RinkcastError
 # Without -P, a child would import any `streaming` folder in the working directory instead of ours.
 RINKCAST = (sys.executable, "-P", "-m", "rinkcast.cli")
 
-command = functools.partial(
-    click.command, context_settings={"auto_envvar_prefix": "RINKCAST", "show_default": True}
-)
+
+class Logged(click.Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        start_logs()
+        return super().invoke(ctx)
+
+
+_SETTINGS = {"auto_envvar_prefix": "RINKCAST", "show_default": True}
+command = functools.partial(click.command, cls=Logged, context_settings=_SETTINGS)
 option = functools.partial(click.option, show_envvar=True)
 game_paths = click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
 model_option = option(

@@ -11,7 +11,7 @@ from aiokafka import ConsumerRecord
 from hockey.errors import RinkcastError
 from streaming import wire
 from streaming.kafka.cluster import Cluster
-from streaming.kafka.reader import batches_to_end, topic_reader
+from streaming.kafka.reader import batches_to_end, place_of, topic_reader
 from streaming.kafka.topics import SETTINGS, ensure_topics
 
 log = structlog.get_logger()
@@ -49,12 +49,7 @@ def _decoded(messages: Iterable[ConsumerRecord]) -> list[Shown]:
         try:
             decoded.append(wire.decode_map(message.value))
         except RinkcastError as error:
-            place = {
-                "topic": message.topic,
-                "partition": message.partition,
-                "offset": message.offset,
-            }
-            log.warning("record skipped", cause=str(error), **place)
+            log.warning("record skipped", cause=str(error), **place_of(message))
     return decoded
 
 

@@ -9,8 +9,7 @@ import click
 
 from hockey.errors import RinkcastError
 from rinkcast.commands.paper import ablate, plot
-from rinkcast.commands.similar import similar
-from rinkcast.console import Program, command, game_paths, model_option, option, start_logs
+from rinkcast.console import Program, command, game_paths, model_option, option
 
 if TYPE_CHECKING:
     from hockey.game import Game
@@ -94,7 +93,6 @@ def train(
     from trainer import train as training
     from trainer.export import check_free
 
-    start_logs()
     check_free(out)
     torch.set_num_threads(threads)
     start = Bundle.open(None if parent == "shipped" else Path(parent)) if parent else None
@@ -124,7 +122,6 @@ def evaluate(
     from trainer.evaluation.figures import evaluate
     from trainer.evaluation.report import write_report
 
-    start_logs()
     check_new(out)
     evaluation = evaluate(Model.load(model, "onnx"), games_between(paths, since, until))
     write_report(evaluation, out)
@@ -142,6 +139,23 @@ def build(model: Path | None) -> None:
     from engines.runtimes import plans
 
     click.echo(plans.build(Bundle.open(model)))
+
+
+@command()
+@click.argument("name", nargs=-1, required=True)
+@model_option
+@option("--count", type=click.IntRange(1), default=10, help="How many players to list.")
+def similar(name: tuple[str, ...], model: Path | None, count: int) -> None:
+    """List the players who play most like NAME, which may be a surname or an id."""
+    from engines.bundle import Bundle
+    from engines.names import describe, find_player
+
+    bundle = Bundle.open(model)
+    player = find_player(bundle.players, " ".join(name))
+    peers = bundle.similar(player.id, count)
+    click.echo(f"Most like {describe(player)}, from {player.games} games:")
+    for peer, cosine in peers:
+        click.echo(f"{cosine:5.2f}  {describe(peer)}, {peer.games} games")
 
 
 for one in (train, evaluate, build, ablate, plot, similar):

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from rinkcast.commands.replay import speed_option
-from rinkcast.console import command, model_option, option, start_logs
+from rinkcast.console import command, model_option, option
 
 
 @command()
@@ -34,7 +34,6 @@ def demo(
     from rinkcast import demo as demonstration
     from streaming.kafka.processes import stop_on_signals
 
-    start_logs()
     stop_on_signals()
     bundle = Bundle.open(model)
     if path:

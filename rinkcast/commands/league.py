@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rinkcast.commands.odds import odds_option
-from rinkcast.commands.options import cluster_options, feed_option, run
-from rinkcast.console import command, option, start_logs
+from rinkcast.commands.options import cluster_options, feed_option, odds_option, run
+from rinkcast.console import command, option
 
 if TYPE_CHECKING:
     from streaming.kafka.cluster import Cluster
@@ -91,6 +90,5 @@ def download(season: int, dir: Path, api: str, interval: float) -> None:
     """Fetch a SEASON's finished games, such as 2023-24's, into DIR. Games there are kept."""
     from streaming.sources.nhl.download import download as fetch_season
 
-    start_logs()
     if run(fetch_season(api, season, dir, interval)) is None:
         raise click.Abort

@@ -11,7 +11,7 @@ import click
 
 from engines import ENGINE_NAMES
 from hockey.errors import RinkcastError
-from rinkcast.console import option, start_logs
+from rinkcast.console import option
 
 T = TypeVar("T")
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -32,6 +32,21 @@ def _addresses(context: click.Context, parameter: click.Parameter, text: str) ->
     return ",".join(addresses)
 
 
+def _odds(context: click.Context, parameter: click.Parameter, path: Path | None) -> Any:
+    if path is None:
+        return {}
+    from hockey.forecast.odds import read_odds
+
+    return read_odds(path)
+
+
+odds_option = option(
+    "--odds",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    callback=_odds,
+    help="Pregame odds to start forecasts from: a CSV file with the columns game and home_win.",
+)
 feed_option = option("--feed", callback=_topic_part, help="A rink's feed, with workers of its own.")
 engine_option = option(
     "--engine",
@@ -81,7 +96,6 @@ def cluster_options(function: Callable[..., None]) -> Callable[..., None]:
             settings["username"] and password
         ):
             raise RinkcastError("--sasl needs --username, and RINKCAST_PASSWORD or --password-file")
-        start_logs()
         function(cluster=Cluster(password=password, **settings), **options)
 
     for add in reversed(_CLUSTER_OPTIONS):

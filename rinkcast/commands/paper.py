@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from hockey.errors import RinkcastError
-from rinkcast.console import command, game_paths, model_option, option, start_logs
+from rinkcast.console import command, game_paths, model_option, option
 
 RUNS = "runs"
 PICTURES = (".png", ".svg", ".pdf")
@@ -52,7 +52,6 @@ def ablate(
     from trainer.paper.study import BASELINE, Study
     from trainer.paper.systems import SYSTEMS
 
-    start_logs()
     wanted = {name.lower() for name in system or SYSTEMS}
     if unknown := wanted - {name.lower() for name in SYSTEMS}:
         raise RinkcastError(f"no system is called {min(unknown)}; choose from {', '.join(SYSTEMS)}")
@@ -81,7 +80,6 @@ def plot(paths: tuple[Path, ...], model: Path | None, out: Path) -> None:
     from hockey.files import check_new, draft_of
     from trainer.paper.maps import draw_bundle
 
-    start_logs()
     if out.suffix.lower() not in PICTURES:
         raise RinkcastError(f"{out}: a picture's name ends in {', '.join(PICTURES)}")
     check_new(out)

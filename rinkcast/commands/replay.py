@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rinkcast.commands.odds import odds_option
-from rinkcast.commands.options import cluster_options, feed_option, run
+from rinkcast.commands.options import cluster_options, feed_option, odds_option, run
 from rinkcast.console import command, game_paths, option
 
 if TYPE_CHECKING:

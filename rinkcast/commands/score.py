@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
-from rinkcast.commands.odds import odds_option
-from rinkcast.commands.options import engine_option
-from rinkcast.console import command, game_paths, model_option, option, start_logs
+from rinkcast.commands.options import engine_option, odds_option
+from rinkcast.console import command, game_paths, model_option, option
 
 
 @command()
@@ -32,7 +31,6 @@ def score(
     from hockey.forecast.odds import all_with_odds
     from streaming.scoring.offline import score_games
 
-    start_logs()
     game_files(paths)  # a missing file is named before anything else is said
     games = all_with_odds(read_games(paths), odds)
     loaded = Model.load(model, engine)
@@ -72,7 +70,6 @@ def season(
         plays = pa.concat_tables(part.select(seasons.NEEDED) for part in parts)
         yield getattr(seasons, who)(plays, by_strength)
 
-    start_logs()
     if out:
         write_tables(tables(), out)
     else:

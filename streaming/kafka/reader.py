@@ -22,6 +22,14 @@ async def topic_reader(
         yield consumer
 
 
+def game_of(record: ConsumerRecord) -> str:
+    return (record.key or b"").decode(errors="replace")
+
+
+def place_of(record: ConsumerRecord) -> dict[str, Any]:
+    return {"topic": record.topic, "partition": record.partition, "offset": record.offset}
+
+
 async def offsets_at(
     consumer: AIOKafkaConsumer, times: dict[TopicPartition, float]
 ) -> dict[TopicPartition, int]:

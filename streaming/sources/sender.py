@@ -19,7 +19,7 @@ from hockey.errors import RinkcastError
 from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.kafka.producer import FeedProducer, Headers, feed_producer
-from streaming.kafka.reader import topic_reader
+from streaming.kafka.reader import game_of, topic_reader
 from streaming.kafka.topics import ensure_topics, partition_of
 from streaming.records import AnyOutput, Changes, Check, Heartbeat, Rejected
 from streaming.scoring.game_log import GameLog
@@ -103,7 +103,7 @@ class Sender:
         while True:
             for messages in (await echoes.getmany(timeout_ms=250)).values():
                 for message in messages:
-                    if (game := (message.key or b"").decode(errors="replace")) in self._games:
+                    if (game := game_of(message)) in self._games:
                         with suppress(*wire.UNREADABLE):  # not a worker's
                             topic = message.topic.rpartition(".")[2]
                             self._hear(game, wire.decode_output(topic, message.value))

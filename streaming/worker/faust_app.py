@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 
 import aiokafka
 import faust
-from aiokafka.errors import (
-    KafkaError,
-)
+from aiokafka.errors import KafkaError
 from aiokafka.protocol.fetch import FetchRequest
 from faust.auth import OAuthCredentials
 from faust.transport.drivers import aiokafka as driver

@@ -61,9 +61,7 @@ class Published:
         self._read |= unread
 
     def lacks(self, record: AnyOutput) -> bool:
-        if isinstance(
-            record, GameRecord
-        ):  # batches differ from last time, and it must not walk back
+        if isinstance(record, GameRecord):  # batches differ each time, and it must not walk back
             return _progress(record) > self._games.get(record.game, (-1, 0, 0))
         return _identity(record) not in self._identities
 

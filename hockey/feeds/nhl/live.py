@@ -6,7 +6,8 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
-from hockey.feeds.nhl.reader import CLOCK_LAG, FINISHED, Event, Poll, to_game
+from hockey.feeds.nhl.poll import Event, Poll
+from hockey.feeds.nhl.reader import CLOCK_LAG, FINISHED, to_game
 from hockey.game import MAX_PLAYS, PERIOD_SECONDS, Game, Side
 from hockey.scoreboard import Scoreboard
 

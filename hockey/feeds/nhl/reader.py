@@ -1,13 +1,13 @@
-"""The NHL's play-by-play JSON. Every quirk of the feed ends here."""
+"""The NHL's play-by-play JSON. Every quirk of the feed ends in this folder."""
 
-import math
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
+from hockey.feeds.nhl.ends import Ends
+from hockey.feeds.nhl.poll import OUTCOMES, Details, Event, Name, Poll, Translated
 from hockey.feeds.nhl.strength import ONE_ON_ONE, Strength
 from hockey.forecast.penalties import SERVED
 from hockey.game import (
@@ -21,14 +21,12 @@ from hockey.game import (
     SHOT,
     Game,
     Header,
-    Outcome,
     Play,
     Rules,
     Side,
     game_second,
     other,
 )
-from hockey.rink import BLUE_LINE
 from hockey.scoreboard import Scoreboard
 
 FINISHED = ("FINAL", "OFF")  # over, and then made official
@@ -42,105 +40,10 @@ RULES = {  # by gameType
     20: PLAYOFF_RULES,  # and its final
 }
 CLOCK_LAG = 60  # seconds by which the header's clock may trail the plays
-OUTCOMES: dict[str, Outcome] = {"goal": "goal", "shot-on-goal": "saved", "missed-shot": "missed"}
 
 
 class UnknownRules(RinkcastError):
     """The game is of a kind that cannot be scored rightly."""
-
-
-class Feed(Struct, rename="camel", gc=False):
-    """A part of the feed. Only the fields that we use are parsed."""
-
-
-class Translated(Feed):
-    default: str = ""
-
-
-Name = str | Translated | None
-
-
-class FeedTeam(Feed):
-    id: int
-    abbrev: str = ""
-    name: Name = None
-    common_name: Name = None
-    score: int | None = None
-
-
-class RosterSpot(Feed):
-    team_id: int
-    player_id: int
-    first_name: Name = None
-    last_name: Name = None
-    sweater_number: int | None = None
-    position_code: str | None = None
-
-
-class Period(Feed):
-    number: int = 0
-    period_type: str = "REG"
-
-
-class Details(Feed):
-    event_owner_team_id: int | None = None
-    x_coord: float | None = None
-    y_coord: float | None = None
-    zone_code: str | None = None
-    shot_type: str | None = None
-    reason: str | None = None
-    desc_key: str | None = None
-    type_code: str | None = None
-    duration: int | None = None
-    goalie_in_net_id: int | None = None
-    scoring_player_id: int | None = None
-    shooting_player_id: int | None = None
-    winning_player_id: int | None = None
-    hitting_player_id: int | None = None
-    committed_by_player_id: int | None = None
-    player_id: int | None = None
-    losing_player_id: int | None = None
-    hittee_player_id: int | None = None
-    blocking_player_id: int | None = None
-    drawn_by_player_id: int | None = None
-
-
-class Event(Feed):
-    event_id: int
-    period_descriptor: Period
-    time_in_period: str
-    type_desc_key: str = "unknown"
-    sort_order: int = 0
-    situation_code: str | None = None
-    home_team_defending_side: str | None = None
-    details: Details | None = None
-
-
-class Clock(Feed):
-    seconds_remaining: int | None = None
-    running: bool = False
-    in_intermission: bool = False
-
-
-class Poll(Feed):
-    """One answer of the play-by-play endpoint: the whole game as the league then had it."""
-
-    id: int
-    home_team: FeedTeam
-    away_team: FeedTeam
-    game_type: int = 2
-    game_date: str | None = None
-    game_state: str = ""
-    game_schedule_state: str | None = None
-    start_time: str | None = field(default=None, name="startTimeUTC")
-    venue: Name = None
-    shootout_in_use: bool | None = None
-    reg_periods: int = PERIODS
-    limited_scoring: bool = False  # only goals and penalties are listed
-    period_descriptor: Period | None = None
-    clock: Clock | None = None
-    roster_spots: list[RosterSpot] = field(default_factory=list)
-    plays: list[Event] = field(default_factory=list)
 
 
 _DECODER = msgspec.json.Decoder(Poll)
@@ -270,58 +173,6 @@ def _place(event: Event) -> tuple[int, int, int, int]:
             f"play {event.event_id}: timeInPeriod is {event.time_in_period!r}, not MM:SS"
         ) from None
     return event.period_descriptor.number, clock, event.sort_order, event.event_id
-
-
-class Ends:
-    """Which way the home team attacks, from the plays so far.
-
-    Zones tell it best, but the rink's scorer can swap ends in mid-period, or have every zone of a
-    period backwards. Shots settle both, since 98 in 100 come from the attacking half.
-    """
-
-    SURE = 3.0  # evidence saturates here, so that a real swap is followed
-
-    def __init__(self) -> None:
-        self.period = 0
-        self.votes = 0.0  # above zero: towards positive x
-        self.trust = self.SURE  # below zero: the zones are backwards
-        self.fresh = True  # no zone has been seen in this period
-
-    def direction(self, period: int, event: Event, details: Details, side: Side) -> int:
-        """+1 if `side` attacks towards positive x in this play, else -1."""
-        if period != self.period:
-            # Teams change ends. What came before only breaks a tie: some rinks forget to.
-            if self.votes:
-                self.votes = math.copysign(0.5, self.votes) * (-1) ** (period - self.period)
-            elif event.home_team_defending_side:
-                self.votes = 0.5 if event.home_team_defending_side == "left" else -0.5
-            self.period, self.fresh = period, True
-        home = 1 if side == "home" else -1
-        x = details.x_coord or 0
-        # A blocked shot's zone is the blocker's, and he can be on either team.
-        if abs(x) > BLUE_LINE and event.type_desc_key != "blocked-shot":
-            self._weigh(event, details, home if x > 0 else -home)
-        if not self.votes:  # nothing to go by yet but that most plays are attacks
-            return -1 if x < 0 else 1
-        return home if self.votes > 0 else -home
-
-    def _weigh(self, event: Event, details: Details, attack: int) -> None:
-        """Count a play in an end zone. `attack` is its vote if that is its team's attacking end."""
-        zone = {"O": 1, "D": -1}.get(details.zone_code or "", 0)
-        shot = event.type_desc_key in OUTCOMES
-        if zone and self.fresh:
-            # Zones that deny the change of ends are believed only until a shot speaks against them.
-            denies = self.votes * zone * attack < 0 and self.period > 1
-            self.trust, self.fresh = 0.5 if denies else self.SURE + 0.5, False
-        if shot and zone < 0 and details.goalie_in_net_id:  # an empty net invites long shots
-            self.trust = max(self.trust - 1, -self.SURE)
-        if shot and zone > 0:
-            self.trust, self.votes = self.SURE + 0.5, self.SURE * attack
-        elif shot and zone < 0 and self.trust < 0:
-            self.votes = self.SURE * attack
-        else:
-            vote = zone * math.copysign(1, self.trust) if zone else 0.25 * shot
-            self.votes = max(-self.SURE, min(self.SURE, self.votes + vote * attack))
 
 
 def _plays(poll: Poll, sides: dict[int | None, Side], rules: Rules) -> list[dict[str, Any]]:

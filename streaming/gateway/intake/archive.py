@@ -7,10 +7,11 @@ from contextlib import suppress
 import structlog
 from aiokafka import TopicPartition
 
-from streaming.gateway.intake.topics import Intake, game_of
+from streaming.gateway.intake.topics import Intake
 from streaming.gateway.state.history import Frame, History, forget
 from streaming.gateway.state.store import Listing, entry_of, play_of
 from streaming.kafka.cluster import Unreachable
+from streaming.kafka.reader import game_of
 from streaming.kafka.time_ranges import Span, read_spans
 from streaming.wire import UNREADABLE
 

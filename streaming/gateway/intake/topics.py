@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaError
 
 from streaming.gateway.state.store import BROKER_SECONDS, Store
 from streaming.kafka.cluster import Cluster, Unreachable
-from streaming.kafka.reader import topic_reader
+from streaming.kafka.reader import game_of, place_of, topic_reader
 from streaming.kafka.time_ranges import FETCH_WAIT_MS, SLICE, Span, read_spans, seek_to_latest
 from streaming.kafka.topics import ensure_topics
 from streaming.records import PLAY_TOPICS
@@ -24,10 +24,6 @@ ANSWER_SECONDS = 10
 MOST_AT_START = 20_000  # `game` records; any before them are read while the gateway serves
 
 Listener = Callable[[Iterable[str]], None]
-
-
-def game_of(record: ConsumerRecord) -> str:
-    return (record.key or b"").decode(errors="replace")
 
 
 class Intake:
@@ -59,8 +55,8 @@ class Intake:
     def skip(self, record: ConsumerRecord, error: Exception) -> None:
         self._skipped += 1
         if self._skipped < 10 or self._skipped.bit_count() == 1:
-            place = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
-            log.warning("record skipped", **place, cause=str(error)[:200], so_far=self._skipped)
+            cause = str(error)[:200]
+            log.warning("record skipped", **place_of(record), cause=cause, so_far=self._skipped)
 
     async def _follow(self, changed: Listener) -> None:
         counts = await ensure_topics(self.cluster, BASES)

@@ -23,6 +23,7 @@ from tenacity import (
 
 from hockey.errors import RinkcastError
 from hockey.feeds.nhl import reader as nhl
+from hockey.feeds.nhl.poll import Feed, Poll
 
 log = structlog.get_logger()
 
@@ -40,17 +41,17 @@ class NotFound(RinkcastError):
     """The API has no such game or day."""
 
 
-class Fixture(nhl.Feed):
+class Fixture(Feed):
     id: int
     game_state: str = ""
 
 
-class Day(nhl.Feed):
+class Day(Feed):
     date: str
     games: list[Fixture]
 
 
-class Schedule(nhl.Feed):
+class Schedule(Feed):
     game_week: list[Day]
 
 
@@ -103,7 +104,7 @@ class Api:
 
     async def game(
         self, game: str, attempts: int = 1, known: Answer | None = None
-    ) -> tuple[nhl.Poll, Answer]:
+    ) -> tuple[Poll, Answer]:
         """With an answer that is `known`, the API need only say that it still stands."""
         answer = await self._get(f"/v1/gamecenter/{game}/play-by-play", attempts, known)
         poll = nhl.parse(answer.body)

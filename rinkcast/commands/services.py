@@ -1,14 +1,68 @@
+"""The commands that run until they are stopped: `broker`, `worker` and `gateway`."""
+
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from rinkcast.commands.options import cluster_options, run
+from hockey.errors import RinkcastError
+from rinkcast.commands.options import cluster_options, engine_option, feed_option, run
 from rinkcast.console import command, model_option, option
 
 if TYPE_CHECKING:
     from streaming.kafka.cluster import Cluster
+
+
+@command()
+@option("--port", default=9092, type=click.IntRange(1, 65535), help="On loopback.")
+@option(
+    "--dir",
+    default="rinkcast-kafka",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where the topics are kept.",
+)
+def broker(port: int, dir: Path) -> None:
+    """Run a single-node Apache Kafka in the foreground."""
+    from streaming.kafka.broker import run_broker
+    from streaming.kafka.processes import stop_on_signals
+
+    stop_on_signals()
+    with suppress(KeyboardInterrupt), run_broker(port, dir) as kafka:
+        raise RinkcastError(f"Kafka stopped with status {kafka.wait()}; see {dir / 'kafka.log'}")
+
+
+@command()
+@feed_option
+@model_option
+@engine_option
+@option("--http-port", type=click.IntRange(1, 65535), help="Serve /healthz, /readyz and /metrics.")
+@option("--http-host", default="127.0.0.1", help="Where --http-port listens.")
+@option(
+    "--patience",
+    default=120.0,
+    type=click.FloatRange(0),
+    help="Seconds to wait for a lost broker before giving up.",
+)
+@cluster_options
+def worker(
+    cluster: "Cluster",
+    feed: str | None,
+    model: Path | None,
+    engine: str,
+    http_port: int | None,
+    http_host: str,
+    patience: float,
+) -> None:
+    """Score a feed's plays. Several workers of one feed share its games."""
+    from engines.bundle import Bundle
+    from engines.model import Model
+    from streaming.worker.process import Worker
+
+    http = (http_host, http_port) if http_port else None
+    Bundle.open(model)  # a damaged one is named even if the broker is down too
+    run(Worker(cluster, feed).run(lambda: Model.load(model, engine), http, patience))
 
 
 def _origins(
