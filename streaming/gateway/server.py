@@ -16,6 +16,7 @@ from streaming.gateway.http.streams import Streams
 from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.topics import Intake
 from streaming.kafka.cluster import Cluster
+from streaming.listener import listening
 
 log = structlog.get_logger()
 
@@ -55,22 +56,14 @@ async def serve(
     archive = Archive(intake)
     streams = Streams(intake, archive)
     app = application(Api(intake, archive, streams, bundle), access)
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
-    await runner.setup()
     gc.freeze()  # a full collection over the libraries' objects would hold up every stream
+    if not access.token and not is_loopback(host):
+        log.warning("anyone who can reach this port can read; --token prevents that")
     try:
-        try:
-            await web.TCPSite(runner, host, port, backlog=1024).start()
-        except OSError as error:
-            raise RinkcastError(f"cannot listen on {host}:{port}: {error.strerror}") from error
-        if not access.token and not is_loopback(host):
-            log.warning("anyone who can reach this port can read; --token prevents that")
-        async with asyncio.TaskGroup() as tasks:
+        async with listening(app, host, port), asyncio.TaskGroup() as tasks:
             for work in (intake.run(streams.changed), archive.run(), streams.run()):
                 tasks.create_task(work)
             await intake.caught_up.wait()
             log.info("gateway ready", url=f"http://{f'[{host}]' if ':' in host else host}:{port}/")
     except* RinkcastError as errors:
         raise errors.exceptions[0] from None
-    finally:
-        await runner.cleanup()

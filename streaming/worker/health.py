@@ -1,14 +1,11 @@
 """Whether a worker is alive and ready, and the endpoints that say so."""
 
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 import structlog
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from hockey.errors import RinkcastError
 from streaming.worker import metrics
 from streaming.worker.lease import Lease, LeaseLapsed
 
@@ -66,9 +63,8 @@ def _verdict(trouble: str | None) -> web.Response:
     return web.Response(status=503 if trouble else 200, text=f"{trouble or 'ok'}\n")
 
 
-@asynccontextmanager
-async def endpoints(health: Health, host: str, port: int) -> AsyncIterator[None]:
-    """Serve on the agent's own loop, so that a worker which hangs stops answering."""
+def endpoints(health: Health) -> web.Application:
+    """Serve them on the agent's own loop, so that a worker which hangs stops answering."""
 
     async def alive(request: web.Request) -> web.Response:
         return _verdict(health.fault())
@@ -83,13 +79,4 @@ async def endpoints(health: Health, host: str, port: int) -> AsyncIterator[None]
     app.add_routes(
         [web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", measured)]
     )
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise RinkcastError(f"cannot listen on {host}:{port}: {error.strerror}") from error
-        yield
-    finally:
-        await runner.cleanup()
+    return app

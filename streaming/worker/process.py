@@ -16,6 +16,7 @@ from engines.model import Model
 from streaming.kafka.cluster import Cluster, Unreachable
 from streaming.kafka.producer import BATCH_BYTES
 from streaming.kafka.topics import SETTINGS, ensure_topics
+from streaming.listener import listening
 from streaming.scoring.scorer import Scorer
 from streaming.worker import metrics, table
 from streaming.worker.agent import Agent
@@ -47,7 +48,7 @@ class Worker:
         """Work until cancelled, then hand the games over and end the process."""
         async with AsyncExitStack() as stack:
             if http:
-                await stack.enter_async_context(endpoints(self._health, *http))
+                await stack.enter_async_context(listening(endpoints(self._health), *http))
             counts = await self._find_topics(patience if self._supervisor.restarts else 0)
             scorer = Scorer(model := load())
             metrics.TallyCollector(scorer.tally)

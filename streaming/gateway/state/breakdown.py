@@ -118,6 +118,7 @@ class Breakdown(Struct, gc=False):
 
 M = TypeVar("M", bound=Moment)
 S = TypeVar("S", bound=Split)
+_copied = attrgetter(*Moment.__struct_fields__[3:-1])  # all between `elapsed` and the text
 _shot_fields = attrgetter(*ShotFacts.__struct_fields__)
 
 
@@ -197,23 +198,10 @@ def _starts(rules: Rules) -> list[int]:
 
 
 def _moment(kind: type[M], forecast: ForecastRecord, starts: list[int], *more: Any) -> M:
-    return kind(
-        forecast.play,
-        forecast.period,
-        starts[forecast.period] + forecast.clock,
-        forecast.period_name,
-        forecast.time_left,
-        forecast.action,
-        forecast.outcome,
-        forecast.side,
-        forecast.player,
-        forecast.player_name,
-        forecast.home_score,
-        forecast.away_score,
-        forecast.home_win,
-        words.percent(forecast.home_win, forecast.action == GAME_END and not forecast.home_win % 1),
-        *more,
-    )
+    elapsed = starts[forecast.period] + forecast.clock
+    settled = forecast.action == GAME_END and not forecast.home_win % 1
+    rest: Any = *_copied(forecast), words.percent(forecast.home_win, settled), *more
+    return kind(forecast.play, forecast.period, elapsed, *rest)
 
 
 def _corrections(careers: list[Career], starts: list[int]) -> list[Correction]:

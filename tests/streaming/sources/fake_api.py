@@ -10,10 +10,11 @@ from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from hockey.feeds.nhl import reader as nhl
+from hockey.feeds.nhl.poll import OUTCOMES
 from hockey.simulator.games import simulate
 
 TEAMS = {"home": 1, "away": 2}
-TYPES = {outcome: kind for kind, outcome in nhl.OUTCOMES.items()}
+TYPES = {outcome: kind for kind, outcome in OUTCOMES.items()}
 
 
 @cache
