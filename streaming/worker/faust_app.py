@@ -153,7 +153,7 @@ class _Consumer(driver.Consumer):
             self._resumed.set()
         return seeks
 
-    async def _next_fetch(self) -> Any:
+    async def next_fetch(self) -> Any:
         """Faust takes 0.1 ms over a record, so it is shown one, which holds them all."""
         parts, thread = self._plays, self._thread
         # Not through the thread's queue of calls, which adds to every play's wait.
@@ -186,7 +186,7 @@ class _Consumer(driver.Consumer):
                 last[part] = fetched[part][-1:]
             return last, active
         if self._plays:
-            return await self._next_fetch()
+            return await self.next_fetch()
         await self.wait(self._resumed.wait())
         return None, None
 
