@@ -65,8 +65,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
         consumer._fetch_max_wait_ms, consumer._isolation_level = FETCH_WAIT_MS, "read_committed"
-        # Or, while a long fetch is scored, a poll of the idle partitions alone goes out.
-        consumer._consumer_timeout = 60
+        # Leave `_consumer_timeout` short: aiokafka can miss a wake-up, and then waits that long.
         self.app.lease.watch(consumer)
         send = consumer._client.send
 

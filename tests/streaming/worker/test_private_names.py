@@ -41,7 +41,6 @@ def test_every_private_override_overrides_something(ours, theirs):
 
 def test_the_attributes_that_we_set_or_read_exist():
     assert "self._fetch_max_wait_ms" in inspect.getsource(aiokafka.AIOKafkaConsumer.start)
-    assert "self._consumer_timeout" in inspect.getsource(aiokafka.AIOKafkaConsumer.start)
     assert "self._isolation_level" in inspect.getsource(aiokafka.AIOKafkaConsumer.start)
     assert "self._max_partition_fetch_bytes" in inspect.getsource(Fetcher._get_actions_per_node)
     assert "enable_kafka_producer" in vars(faust.app.BootStrategy)
