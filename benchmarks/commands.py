@@ -36,12 +36,13 @@ def main():
         report("--help", "--help")
         report("score, one game", "score", files[0])
         report("score, 140 games", "score", *files[:140], runs=3)
-        report(f"score, {len(files):,} games", "score", season, runs=3)
+        report(f"score, {len(files):,} games", "score", season, runs=1)
         report(
             "score, Stathletes", "score", Path(os.environ["RINKCAST_DATA"], "stathletes"), runs=3
         )
         table = rig.folder / "season.parquet"
         report("score --out Parquet, the season", "score", season, f"--out={table}", runs=1)
+        report("season skaters", "season", "skaters", season, runs=1)
         report("replay, one game", "replay", *rig.options, "--speed=max", "--feed=a", files[0])
         report(
             "replay --flood, the season",
