@@ -15,7 +15,7 @@ from msgspec.structs import astuple
 
 from hockey.forecast.penalties import PenaltyBox
 from hockey.forecast.situation import Situation, opening_situation, situation
-from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, SHOT, Header, Play, Side, game_second
+from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, SHOT, Header, Play, Side
 from hockey.rink import BLUE_LINE, GOAL_LINE
 from hockey.scoreboard import Scoreboard
 
@@ -211,7 +211,7 @@ class Features:
         return astuple(play) + _NO_SHOT + astuple(opening_situation(self.board.rules))
 
     def step(self, play: Play) -> FeatureRow:
-        board, now = self.board, game_second(play.period, play.clock)
+        board, now = self.board, self.board.rules.second(play.period, play.clock)
         lead = board.home_goals - board.away_goals
         shootout = board.rules.is_shootout(play.period)
         action = self._actions.get(play.action, UNKNOWN)

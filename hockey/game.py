@@ -4,8 +4,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-PERIODS, LAST_PERIOD = 3, 20
-PERIOD_SECONDS = 1200
+from hockey.rink import Rink
+
+PERIODS, PERIOD_SECONDS = 3, 1200  # unless the rules say otherwise
+MOST_PERIODS, LONGEST_PERIOD = 4, 1800  # of regulation
+LAST_PERIOD = 20
 NHL = "nhl"
 MAX_PLAYS = 10_000  # in one game; dense tracking has about 4,000
 
@@ -23,12 +26,13 @@ GAME_END = "game_end"
 Side = Literal["home", "away"]
 SIDES: tuple[Side, Side] = ("home", "away")
 Outcome = Literal["goal", "saved", "missed"]
-Position = Literal["C", "L", "R", "D", "G"]
+Position = Literal["C", "L", "R", "F", "D", "G"]
+Coverage = Literal["attempts", "on_goal", "goals"]  # which shots the scorers list
 Id = Annotated[str, Meta(min_length=1, max_length=128)]
 Text = Annotated[str, Meta(max_length=200)]
 Skaters = Annotated[int, Meta(ge=3, le=6)]
 Period = Annotated[int, Meta(ge=1, le=LAST_PERIOD)]
-Clock = Annotated[int, Meta(ge=0, le=PERIOD_SECONDS)]  # seconds gone in the period
+Clock = Annotated[int, Meta(ge=0, le=LONGEST_PERIOD)]  # seconds gone in the period
 Place = tuple[int, int, int]
 
 
@@ -51,20 +55,52 @@ class Player(Record, frozen=True):
 
 
 class Rules(Record, frozen=True):
-    """How a tie is broken. Without a shootout, overtime periods follow until a goal."""
+    """With neither a shootout nor draws, overtime periods follow until a goal."""
 
-    overtime_seconds: Annotated[int, Meta(ge=60, le=PERIOD_SECONDS)] = 300
+    overtime_seconds: Annotated[int, Meta(ge=0, le=PERIOD_SECONDS)] = 300  # 0 for no overtime
     overtime_skaters: Annotated[int, Meta(ge=3, le=5)] = 3
     shootout: bool = True
     shootout_rounds: Annotated[int, Meta(ge=1, le=10)] = 3
+    periods: Annotated[int, Meta(ge=1, le=MOST_PERIODS)] = PERIODS
+    period_seconds: Annotated[int, Meta(ge=300, le=LONGEST_PERIOD)] = PERIOD_SECONDS
+    draws: bool = False  # a game that is level after any overtime ends so
+    short_handed_goal_ends_minor: bool = False
+
+    def __post_init__(self) -> None:
+        if 0 < self.overtime_seconds < 60:
+            raise ValueError("`overtime_seconds` is in seconds: at least 60, or 0 for no overtime")
+        if self.draws and self.shootout:
+            raise ValueError("rules with `draws` need `shootout` to be false")
+        if not (self.overtime_seconds or self.shootout or self.draws):
+            raise ValueError("rules with no overtime need a `shootout` or `draws`")
+
+    @property
+    def regulation(self) -> int:
+        """In seconds."""
+        return self.periods * self.period_seconds
+
+    @property
+    def last_timed_period(self) -> int:
+        """The one that a shootout or a draw follows."""
+        if self.shootout or self.draws:
+            return self.periods + (self.overtime_seconds > 0)
+        return LAST_PERIOD
 
     def is_shootout(self, period: int) -> bool:
-        return self.shootout and period > PERIODS + 1
+        return self.shootout and period > self.periods + (self.overtime_seconds > 0)
 
-    def period_seconds(self, period: int) -> int:
-        if period <= PERIODS:
-            return PERIOD_SECONDS
+    def length(self, period: int) -> int:
+        """In seconds."""
+        if period <= self.periods:
+            return self.period_seconds
         return 0 if self.is_shootout(period) else self.overtime_seconds
+
+    def second(self, period: int, clock: int) -> int:
+        """Since the start of the game. A short overtime takes up as much as a period does."""
+        if period <= self.periods + 1:
+            return (period - 1) * self.period_seconds + clock
+        longest = max(self.period_seconds, self.overtime_seconds)
+        return self.regulation + (period - self.periods - 1) * longest + clock
 
 
 PLAYOFF_RULES = Rules(overtime_seconds=PERIOD_SECONDS, overtime_skaters=5, shootout=False)
@@ -82,7 +118,8 @@ class Header(Record, frozen=True):
     odds: Annotated[float, Meta(gt=0, lt=1)] | None = None  # pregame chance of a home win
     simulated: bool = False
     league: Id | None = None  # team and player ids mean something only within it
-    coverage: Literal["attempts", "goals"] = "attempts"  # which shots the scorers list
+    coverage: Coverage = "attempts"
+    rink: Rink = Rink()
 
     def has_xg(self, action: str, period: int) -> bool:
         """Where only goals are listed, xG would be a measure of nothing."""
@@ -101,7 +138,7 @@ class Play(Record, frozen=True):
     player: Id | None = None
     opponent: Id | None = None  # who lost the draw, took the hit, blocked or drew the penalty
     goalie: Id | None = None  # who faces a shot
-    # Feet from centre ice, with the acting team attacking the net at x = 89.
+    # From centre ice, in the rink's units, with the acting team attacking the net at positive x.
     x: Annotated[float, Meta(ge=-100, le=100)] | None = None
     y: Annotated[float, Meta(ge=-50, le=50)] | None = None
     outcome: Outcome | None = None
@@ -112,8 +149,11 @@ class Play(Record, frozen=True):
     away_skaters: Skaters = 5
     home_net_empty: bool = False
     away_net_empty: bool = False
+    assists: Annotated[tuple[Id, ...], Meta(max_length=2)] = ()  # on a goal, the last passer first
 
     def __post_init__(self) -> None:
+        if self.assists and self.outcome != "goal":
+            raise ValueError(f"play {self.id}: only a goal has `assists`")
         if self.action == SHOT:
             if self.outcome is None or self.side is None:
                 raise ValueError(f"play {self.id}: a shot needs a `side` and an `outcome`")
@@ -139,10 +179,6 @@ class Game(Struct, frozen=True):
 def game_order(play: Play) -> tuple[int, int, int, str]:
     """The sort key of plays. The id settles a shared place, so that arrival order never does."""
     return play.period, play.clock, play.rank, play.id
-
-
-def game_second(period: int, clock: int) -> int:
-    return (period - 1) * PERIOD_SECONDS + clock
 
 
 def other(side: Side) -> Side:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
-from hockey.game import GAME_END, PERIOD_END, PERIODS, Play, Rules, Side, game_second
+from hockey.game import GAME_END, PERIOD_END, Play, Rules, Side
 
 Status = Literal["pregame", "live", "intermission", "final"]
 Strength = Literal["even", "power_play", "short_handed", "empty_net", "penalty_shot"]
@@ -24,6 +24,7 @@ class Scoreboard:
         self.away_goals = 0
         self.shootout: dict[Side, list[bool]] = {"home": [], "away": []}  # scored, by attempt
         self.winner: Side | None = None
+        self.over = False  # won, or drawn
         self.plays = 0  # that were taken in
         self.last: Play | None = None  # of those
         self._before = 0  # the game second of the play before the last
@@ -35,14 +36,15 @@ class Scoreboard:
 
     def step(self, play: Play) -> bool:
         """False for a play of an overtime that there cannot be, which changes nothing."""
-        if play.period > PERIODS:
-            if self.period <= PERIODS and self.home_goals != self.away_goals:
+        periods = self.rules.periods
+        if play.period > periods:
+            if self.period <= periods and self.home_goals != self.away_goals:
                 if not (self._impossible and self._impossible[0].outcome):
                     self._impossible = play, "is in overtime, but regulation is not tied"
                 return False
             self._hold_to_the_rules(play)
         self.plays += 1
-        self._before = game_second(self.period, self.clock)
+        self._before = self.rules.second(self.period, self.clock)
         self.last, self.period, self.clock = play, play.period, play.clock
         if play.outcome and play.side:
             if self.rules.is_shootout(play.period):
@@ -54,9 +56,11 @@ class Scoreboard:
             self._periods_over = play.period
         elif play.action == GAME_END:
             self._ended = True
-        if self._ended or self._periods_over >= PERIODS or play.period > PERIODS:
+        if self._ended or self._periods_over >= periods or play.period > periods:
             lead = self.home_goals - self.away_goals or self._shootout_verdict()
             self.winner = None if lead == 0 else "home" if lead > 0 else "away"
+            played_out = self._periods_over >= self.rules.last_timed_period
+            self.over = lead != 0 or (self.rules.draws and (played_out or self._ended))
         return True
 
     def _hold_to_the_rules(self, play: Play) -> None:
@@ -75,14 +79,14 @@ class Scoreboard:
             # A mislabelled hit is harmless once the feed has gone on from where the game is.
             if play.outcome or not (self._ended or (newest and newest.place < play.place)):
                 return f"play {play.id} {why}"
-        last, now = self.last, game_second(self.period, self.clock)
+        last, now = self.last, self.rules.second(self.period, self.clock)
         steady = self.plays > max(STEADY_PLAYS, self._before / STEADY_SECONDS)
         if not (last and newest and steady) or now - self._before < LEAP_SECONDS or self._ended:
             return None
         if self.rules.is_shootout(last.period):
             return None
-        overtaken = newest.id != last.id and game_second(*newest.place[:2]) >= self._before
-        skips_a_horn = self._before < game_second(last.period, 0) - LEAP_SECONDS
+        overtaken = newest.id != last.id and self.rules.second(*newest.place[:2]) >= self._before
+        skips_a_horn = self._before < self.rules.second(last.period, 0) - LEAP_SECONDS
         if overtaken or (skips_a_horn and last.outcome != "goal" and last.side):
             return f"play {last.id} is {(now - self._before) // 60} minutes ahead of all others"
         return None
@@ -105,7 +109,7 @@ class Scoreboard:
 
     @property
     def status(self) -> Status:
-        if self.winner:
+        if self.over:
             return "final"
         if not self.plays:
             return "pregame"
@@ -140,11 +144,11 @@ def skaters(play: Play) -> str:
 @lru_cache(maxsize=16_384)
 def clock_face(rules: Rules, period: int, clock: int) -> tuple[str, str]:
     """The period's name and the time left in it, as the arena shows them."""
-    if period <= PERIODS:
-        name = ("1st", "2nd", "3rd")[period - 1]
+    if period <= rules.periods:
+        name = ("1st", "2nd", "3rd", "4th")[period - 1]
     elif rules.is_shootout(period):
         name = "SO"
     else:
-        name = "OT" if period == PERIODS + 1 else f"{period - PERIODS}OT"
-    minutes, seconds = divmod(max(0, rules.period_seconds(period) - clock), 60)
+        name = "OT" if period == rules.periods + 1 else f"{period - rules.periods}OT"
+    minutes, seconds = divmod(max(0, rules.length(period) - clock), 60)
     return name, f"{minutes}:{seconds:02}"

@@ -175,6 +175,12 @@ class ForecastRecord(_Forecast):
     """As things stand after a play."""
 
     kind: Literal["forecast"]
+    draw: Chance = 0.0
+
+
+class NextScorer(Struct, gc=False):
+    player: str
+    chance: Chance  # that the game's next goal, if there is one, is this player's
 
 
 class Shootout(Struct, gc=False):
@@ -195,6 +201,8 @@ class GameRecord(_Game):
     away_xg: Number | None
     source: str | None = None
     doubt: str | None = None
+    draw: Chance = 0.0
+    scorers: list[NextScorer] = []
 
     def __post_init__(self) -> None:
         self.header = _checked(bytes(self.header))[0]

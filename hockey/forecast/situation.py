@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from hockey.forecast.penalties import PenaltyBox
-from hockey.game import PERIOD_SECONDS, PERIODS, Play, Rules, game_second
+from hockey.game import PERIOD_SECONDS, PERIODS, Play, Rules
 from hockey.scoreboard import Scoreboard
 
 REGULATION = PERIODS * PERIOD_SECONDS
@@ -45,7 +45,7 @@ def situation(board: Scoreboard, box: PenaltyBox, play: Play) -> Situation:
         chance = shootout(sum(ours) - sum(theirs), *to_come)
         return Situation(0, home, away, tie_won=chance, overtime=1)
 
-    now = game_second(play.period, play.clock)
+    now = rules.second(play.period, play.clock)
     start = max(now, REGULATION)
     seconds = inf
     if rules.shootout:

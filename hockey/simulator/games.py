@@ -97,7 +97,7 @@ class Rink:
         return self.plays
 
     def _play_period(self) -> None:
-        length = self.rules.period_seconds(self.period)
+        length = self.rules.length(self.period)
         self._faceoff("home", 0)
         while not self.board.winner:
             self.rebound = self.rebound and self.dice.random() < 0.11

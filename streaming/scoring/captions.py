@@ -48,7 +48,7 @@ class Captions:
     def __init__(self, header: Header) -> None:
         self.header = header
         self.names: dict[str | None, str] = {player.id: player.name for player in header.roster}
-        parts = {name: asdict(getattr(header, name)) for name in ("home", "away", "rules")}
+        parts = {name: asdict(getattr(header, name)) for name in ("home", "away", "rules", "rink")}
         roster = [asdict(player) for player in header.roster]
         self.in_full = Raw(encode(asdict(header) | parts | {"roster": roster}))  # defaults and all
 

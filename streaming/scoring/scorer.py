@@ -67,7 +67,7 @@ class GameState:
 
     @property
     def final(self) -> bool:
-        return self.features is not None and self.features.board.winner is not None
+        return self.features is not None and self.features.board.over
 
     def credit_at(self, now: float) -> float:
         earned = max(0, now - self.credited) * CREDIT_A_SECOND

@@ -45,13 +45,13 @@ class Pace:
     flood: bool = False  # when flat out, do not wait for the workers
 
     def moment(self, rules: Rules, period: int, clock: int) -> float:
-        earlier = sum(rules.period_seconds(n) + self.intermission for n in range(1, period))
+        earlier = sum(rules.length(n) + self.intermission for n in range(1, period))
         return earlier + clock
 
     def timeline(self, game: Game) -> Iterator[tuple[float, Play]]:
         """Each play, with the game seconds from the start of the replay until it is due."""
         rules = game.header.rules
-        length = rules.period_seconds(self.period)
+        length = rules.length(self.period)
         gone = 0 if self.time_left is None else max(0, length - self.time_left)
         start, attempts = self.moment(rules, self.period, gone), 0
         for play in game.plays:

@@ -90,7 +90,7 @@ def _moment(poll: Poll, game: Game) -> Moment:
         return last
     if clock.in_intermission:  # the clock counts the break down
         return last[0], PERIOD_SECONDS + 1
-    length = game.header.rules.period_seconds(period.number)
+    length = game.header.rules.length(period.number)
     return period.number, max(0, length - clock.seconds_remaining)
 
 

@@ -24,7 +24,6 @@ from hockey.game import (
     Play,
     Rules,
     Side,
-    game_second,
     other,
 )
 from hockey.scoreboard import Scoreboard
@@ -187,7 +186,7 @@ def _plays(poll: Poll, sides: dict[int | None, Side], rules: Rules) -> list[dict
         period, clock, _, _ = place
         rank = rank + 1 if (period, clock) == second else 0
         second = period, clock
-        code, now = event.situation_code, game_second(period, clock)
+        code, now = event.situation_code, rules.second(period, clock)
         strength.read(code, now)
         play: dict[str, Any] = {"id": str(event.event_id), "period": period, "clock": clock}
         play["rank"] = rank

@@ -264,7 +264,7 @@ def _plays(rows: list[Event], rules: Rules, roster: Roster, layout: Layout) -> l
         plays.append({"id": str(len(plays) + 1)} | place | on_ice | play)
 
     for period, group in groupby(rows, lambda row: row.period):
-        length, shootout = rules.period_seconds(period), rules.is_shootout(period)
+        length, shootout = rules.length(period), rules.is_shootout(period)
         ends.change()
         for index, row in enumerate(group):
             clock = max(0, length - row.seconds_left)

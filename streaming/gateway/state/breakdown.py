@@ -238,7 +238,7 @@ def _by_period(
     """Regulation's periods from the start, and each overtime once it has begun."""
     return [
         _split(
-            PeriodSplit(n, clock_face(rules, n, 0)[0], starts[n], rules.period_seconds(n)),
+            PeriodSplit(n, clock_face(rules, n, 0)[0], starts[n], rules.length(n)),
             [shot for shot in shots if shot.period == n],
             [goal for goal in goals if goal.period == n],
         )

@@ -1,7 +1,7 @@
 import pytest
 
 from hockey.forecast.penalties import PenaltyBox
-from hockey.game import game_second
+from hockey.game import Rules
 from tests.engines.scoring import play, shot
 
 
@@ -38,5 +38,5 @@ def call(clock, side, minutes=2, **fields):
 def test_the_home_teams_advantage(plays, man_seconds):
     box = PenaltyBox()
     for each in plays:
-        box.step(each, game_second(each.period, each.clock))
+        box.step(each, Rules().second(each.period, each.clock))
     assert box.advantage(plays[-1].clock, 3600) == man_seconds
