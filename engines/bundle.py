@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
 from hockey.features import Vocabulary
@@ -44,6 +45,7 @@ class Sizes(Struct, frozen=True):
     action: int = 16
     reward: int = 4
     shot_hidden: int = 64
+    as_printed: bool = False  # the ladder of the paper's equations, which formats 1 and 2 have
 
     @property
     def state(self) -> int:
@@ -142,8 +144,12 @@ class Bundle:
             self.files[name] = self._read(name)
             if sha256(self.files[name]).hexdigest() != self.manifest.sha256.get(name):
                 raise self._damaged(name, "it does not match the manifest's checksum")
-        content = msgspec.json.encode([self.manifest.sizes, self.manifest.sha256], order="sorted")
+        stated = self._decode(MANIFEST, dict)
+        content = msgspec.json.encode([stated["sizes"], stated["sha256"]], order="sorted")
         self.id = sha256(content).hexdigest()[:12]
+        if version < 3:
+            sizes = replace(self.manifest.sizes, as_printed=True)
+            self.manifest = replace(self.manifest, sizes=sizes)
 
     @classmethod
     def open(cls, path: Path | None = None) -> "Bundle":

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from math import expm1, log
 from typing import NamedTuple
 
 import torch
@@ -39,6 +40,20 @@ class MLP(nn.Sequential):
         for inputs, outputs in pairwise(widths):
             self.extend([nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs), nn.ReLU()])
 
+    def forward(self, input: Tensor, draws: Tensor | None = None) -> Tensor:
+        """`draws` is the rest of the input, [D·N, ...]: D rows for each of `input`'s N."""
+        first, *rest = self
+        assert isinstance(first, nn.Linear)
+        if draws is None or draws.shape[0] == input.shape[0]:
+            hidden = first(input if draws is None else torch.cat([input, draws], 1))
+        else:
+            shared, own = first.weight.tensor_split([input.shape[1]], 1)
+            hidden = F.linear(draws, own).view(-1, len(input), len(own))
+            hidden = (hidden + F.linear(input, shared, first.bias)).flatten(0, 1)
+        for layer in rest:
+            hidden = layer(hidden)
+        return hidden
+
     def fold(self) -> None:
         """Merge each normalization into the layer before it, for serving."""
         for index in reversed(range(1, len(self), 3)):
@@ -63,9 +78,11 @@ class Normal(NamedTuple):
 class Gaussian(nn.Module):
     """A linear mean and a soft-plus standard deviation."""
 
-    def __init__(self, inputs: int, latent: int) -> None:
+    def __init__(self, inputs: int, latent: int, first_std: float | None = None) -> None:
         super().__init__()
         self.mean, self.std = nn.Linear(inputs, latent), nn.Linear(inputs, latent)
+        if first_std:
+            nn.init.constant_(self.std.bias, log(expm1(first_std - MIN_STD)))
 
     def forward(self, hidden: Tensor) -> Normal:
         return Normal(self.mean(hidden), F.softplus(self.std(hidden)) + MIN_STD)

@@ -21,7 +21,7 @@ class Network(nn.Module):
         self.sizes = sizes
         self.encoder = ContextEncoder(vocabulary, sizes)
         self.ladder = Ladder(self.encoder.state_width, sizes)
-        self.decoder = PlayerDecoder(sizes.latents[-1], sizes.hidden, vocabulary)
+        self.decoder = PlayerDecoder(vocabulary)
         self.xg = XgHead(vocabulary, sizes)
         self.edge = EdgeHead()
 
@@ -32,7 +32,8 @@ class Network(nn.Module):
         if bundle.manifest.format == 1:  # every shot now meets its unknown goalie
             goalies = weights.pop("xg.talent.tables.goalie.weight")
             weights["xg.talent.tables.player.weight"] += goalies[UNKNOWN]
-        network.load_state_dict(weights)
+        weights = {k: v for k, v in weights.items() if not k.startswith("decoder.")}
+        network.load_state_dict(network.state_dict() | weights)
         return network.eval()
 
     def for_serving(self) -> "Network":

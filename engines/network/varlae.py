@@ -3,16 +3,17 @@
 Numbers in brackets are the paper's equations. T is plays, B games, and N any number of plays.
 """
 
+from math import log
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from engines.bundle import Sizes
 from engines.network.layers import MLP, Gaussian, Lookup, Normal, Ramps, column, flag, lstm_step
 from hockey.features import COLUMNS, REWARDS, UNKNOWN, Vocabulary
 
+FIRST_STD = 0.15  # of every latent. Starting near 1, the decoder learns through noise, and slowly
 OBSERVED = {
     "side": (-1, 0, 1),
     "x": (-100, -75, -50, -25, 0, 25, 45, 60, 75, 89, 100),
@@ -82,6 +83,10 @@ class ContextEncoder(nn.Module):
             state = torch.cat([state, history.reshape(-1, self.lstm.hidden_size)], 1)
         return Context(state, *parts, flag(flat, "player")), memory
 
+    def vectors(self, players: Tensor) -> Tensor:
+        """Of player indices of any shape."""
+        return self.player.tables["player"](players)
+
     def masked(self, context: Context) -> Context:
         """The same plays, with nothing of how they ended."""
         return context._replace(reward=self.reward.weight[-1].expand_as(context.reward))
@@ -91,6 +96,7 @@ class Latents(NamedTuple):
     priors: list[Normal]  # over z_s, z_a and z_r
     posteriors: list[Normal]
     z: Tensor  # z_r: drawn in training, and otherwise the posterior's mean
+    guesses: Tensor  # [draws, N, Z]: z_r drawn from the priors alone, which never see the player
 
     def kl(self) -> Tensor:
         """[N, 3], by layer."""
@@ -105,60 +111,83 @@ def precision_weighted(likelihood: Normal, prior: Normal) -> Normal:
 
 
 class Ladder(nn.Module):
-    """z_s → z_a → z_r. Without a known player, the posterior is the prior."""
+    """z_s → z_a → z_r. Without a known player, the posterior is the prior.
+
+    As printed, history reaches z_r only through z_s, on which equation 7 makes two networks agree,
+    as they do by widening σ. So equation 8 holds at the top too, and z_r gets the whole context.
+    """
 
     def __init__(self, state_width: int, sizes: Sizes) -> None:
         super().__init__()
-        hidden, latents = sizes.hidden, sizes.latents
-        contexts = state_width, sizes.action, sizes.reward
+        hidden, latents, self.as_printed = sizes.hidden, sizes.latents, sizes.as_printed
+        contexts = [state_width, sizes.action, sizes.reward]
+        given = contexts if self.as_printed else [*contexts[:2], sum(contexts)]
         above, below = (0, *latents[:2]), (hidden, hidden, sizes.player)
-        self.down = nn.ModuleList(MLP(c + z, hidden) for c, z in zip(contexts, above, strict=True))
+        self.down = nn.ModuleList(MLP(c + z, hidden) for c, z in zip(given, above, strict=True))
         self.up = nn.ModuleList(MLP(c + d, hidden) for c, d in zip(contexts, below, strict=True))
-        self.prior = nn.ModuleList(Gaussian(hidden, latent) for latent in latents)
-        self.likelihood = nn.ModuleList(Gaussian(hidden, latent) for latent in latents)
+        std = None if self.as_printed else FIRST_STD
+        self.prior = nn.ModuleList(Gaussian(hidden, latent, std) for latent in latents)
+        self.likelihood = nn.ModuleList(Gaussian(hidden, latent, std) for latent in latents)
 
-    def forward(self, context: Context) -> Latents:
-        variables = context.state, context.action, context.reward
+    def _given(self, context: Context) -> list[Tensor]:
+        """What each layer's prior depends on, besides the layer above."""
+        variables = [context.state, context.action, context.reward]
+        return variables if self.as_printed else [*variables[:2], torch.cat(variables, 1)]
+
+    def forward(self, context: Context, draws: int = 0) -> Latents:
         likelihoods: list[Normal] = []
         d = context.player
         for layer in (2, 1, 0):
-            d = self.up[layer](torch.cat([d, variables[layer]], 1))  # (5), (6)
+            d = self.up[layer](torch.cat([d, context[layer]], 1))  # (5), (6)
             likelihoods.insert(0, self.likelihood[layer](d))
 
-        priors, posteriors = [], []
-        z: list[Tensor] = []
-        for layer, likelihood in enumerate(likelihoods):
-            inputs = torch.cat([variables[layer], z[-1]], 1) if z else variables[layer]
-            prior = self.prior[layer](self.down[layer](inputs))  # (3)
-            seen = precision_weighted(likelihood, prior) if z else likelihood  # (8), (7)
+        priors, posteriors, count = [], [], len(d)
+        z = None  # the posterior's, and under it the draws, so that all are normalized alike
+        for layer, given in enumerate(self._given(context)):
+            prior = guess = self.prior[layer](self.down[layer](given, z))  # (3)
+            if draws and z is None:
+                guess = Normal(*(part.repeat(draws, 1) for part in prior))
+            elif draws:
+                prior, guess = map(Normal, *(part.tensor_split([count]) for part in prior))
+            seen = likelihoods[layer]  # (7)
+            if layer or not self.as_printed:
+                seen = precision_weighted(seen, prior)  # (8)
             posterior = Normal(
                 torch.where(context.known, seen.mean, prior.mean),
                 torch.where(context.known, seen.std, prior.std),
             )
-            z.append(posterior.draw(self.training))
+            z = posterior.draw(self.training)
+            z = torch.cat([z, guess.draw(True)]) if draws else z
             priors.append(prior)
             posteriors.append(posterior)
-        return Latents(priors, posteriors, z[-1])
+        assert z is not None
+        return Latents(priors, posteriors, z[:count], z[count:].view(draws, count, z.shape[1]))
 
-    def generate(self, context: Context) -> Latents:
-        """The ladder that has not seen the player: what identification starts from."""
-        return self(context._replace(known=torch.zeros_like(context.known)))
+    def expected(self, context: Context) -> Tensor:
+        """[N, Z]: z_r by the priors' means."""
+        z = None
+        for layer, given in enumerate(self._given(context)):
+            z = self.prior[layer](self.down[layer](given, z)).mean
+        assert z is not None
+        return z
 
 
 class PlayerDecoder(nn.Module):
-    """Equation 4: the logits of who acts, by player index."""
+    """Equation 4, linear and tied to the encoder: a player is his vector there, and a bias."""
 
-    def __init__(self, latent: int, hidden: int, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.features = MLP(latent, hidden)
-        self.players = nn.Linear(hidden, len(vocabulary.players) + 1)
+        self.bias = nn.Embedding(len(vocabulary.players) + 1, 1)
+        nn.init.zeros_(self.bias.weight)
 
-    def among(self, features: Tensor, rosters: Tensor) -> Tensor:
-        """[G, N, hidden] and a roster for each, [G, R] padded with UNKNOWN, to [G, N, R]."""
-        bias = self.players.bias[rosters].masked_fill(rosters == UNKNOWN, -1e4)
-        return features @ F.embedding(rosters, self.players.weight).mT + bias[:, None]
+    def forward(self, z: Tensor, candidates: Tensor, encoder: ContextEncoder) -> Tensor:
+        """[D, N, Z] and [N, R] player indices, padded with UNKNOWN, to the logits, [D, N, R]."""
+        bias = self.bias(candidates)[..., 0].masked_fill(candidates == UNKNOWN, -1e4)
+        return (z.transpose(0, 1) @ encoder.vectors(candidates).mT).transpose(0, 1) + bias
 
 
-def naming_loss(logits: Tensor, rosters: Tensor, actors: Tensor) -> Tensor:
-    """[N]: -log of the softmax over each play's roster, [N, R], at the player who acted."""
-    return F.cross_entropy(logits, (rosters == actors[:, None]).byte().argmax(1), reduction="none")
+def naming_loss(logits: Tensor, candidates: Tensor, actors: Tensor) -> Tensor:
+    """[N]: -log of the chance of who acted, as the mean over [D, N, R] logits' draws (1)."""
+    acted = (candidates == actors[:, None]).byte().argmax(1)
+    chances = logits.log_softmax(2).gather(2, acted[:, None].expand(len(logits), -1, 1))[..., 0]
+    return log(len(logits)) - chances.logsumexp(0)
