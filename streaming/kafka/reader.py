@@ -1,5 +1,6 @@
 """Reading whole topics without a consumer group, as `tail`, `status` and the gateway do."""
 
+import zlib
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from streaming.kafka.cluster import Cluster
+
+Landmark = tuple[int, int]  # the Kafka offset and checksum of a record that was read
 
 
 @asynccontextmanager
@@ -60,3 +63,25 @@ async def read_to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[ConsumerRecor
     async for records in batches_to_end(consumer):
         for record in records:
             yield record
+
+
+def landmark_of(record: ConsumerRecord) -> Landmark:
+    return record.offset, zlib.crc32(record.value or b"", (record.timestamp or 0) % 2**32)
+
+
+async def is_replaced(
+    lookups: AIOKafkaConsumer, part: TopicPartition, landmark: Landmark | None, start: int, end: int
+) -> bool:
+    """Kafka's offsets start again with a new topic, so a record that was read is looked up.
+
+    This leaves the consumer with no partitions.
+    """
+    if landmark is None or landmark[0] < start:
+        return False
+    lookups.assign([part])
+    lookups.seek(part, landmark[0])
+    found: list[ConsumerRecord] = []
+    while not found and await lookups.position(part) < end:
+        found = (await lookups.getmany(timeout_ms=200, max_records=1)).get(part, [])
+    lookups.unsubscribe()
+    return not found or landmark_of(found[0]) != landmark
