@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
-from hockey.features import Vocabulary
+from hockey.features import COLUMNS, Vocabulary
 from hockey.forecast.chain import Rates
 from hockey.forecast.ratings import Ratings
 from hockey.game import Position
@@ -45,6 +45,7 @@ class Sizes(Struct, frozen=True):
     action: int = 16
     reward: int = 4
     shot_hidden: int = 64
+    columns: int = len(COLUMNS)  # of a row, that the graph takes
     as_printed: bool = False  # the ladder of the paper's equations, which formats 1 and 2 have
 
     @property
@@ -148,7 +149,7 @@ class Bundle:
         content = msgspec.json.encode([stated["sizes"], stated["sha256"]], order="sorted")
         self.id = sha256(content).hexdigest()[:12]
         if version < 3:
-            sizes = replace(self.manifest.sizes, as_printed=True)
+            sizes = replace(self.manifest.sizes, as_printed=True, columns=55)
             self.manifest = replace(self.manifest, sizes=sizes)
 
     @classmethod

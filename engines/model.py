@@ -107,6 +107,7 @@ class Model:
 
     def _run(self, flat: np.ndarray, lengths: np.ndarray, state: np.ndarray) -> np.ndarray:
         """Cuts games of unequal length into rectangles, and moves `state` on in place."""
+        flat = np.ascontiguousarray(flat[:, : self._sizes.columns])
         if len(lengths) == 1 and 0 < len(flat) <= MAX_ROWS:
             outputs, state[:] = self._engine.run(flat[:, None], state)
             return outputs[:, 0]

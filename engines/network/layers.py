@@ -105,8 +105,8 @@ class Ramps(nn.Module):
         slope, offset = torch.zeros(self.width, len(COLUMNS)), torch.zeros(self.width)
         for ramp, (source, low, high) in enumerate(ramps):
             slope[ramp, source], offset[ramp] = 1 / (high - low), -low / (high - low)
-        self.register_buffer("slope", slope)
-        self.register_buffer("offset", offset)
+        self.register_buffer("slope", slope, persistent=False)
+        self.register_buffer("offset", offset, persistent=False)
 
     def forward(self, rows: Tensor) -> Tensor:
         return F.linear(rows, self.slope, self.offset).clamp(0, 1)

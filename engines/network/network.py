@@ -7,6 +7,7 @@ import warnings
 import torch
 from safetensors.torch import load
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from engines.bundle import WEIGHTS, Bundle, Sizes
 from engines.network.heads import EdgeHead, XgHead
@@ -32,7 +33,11 @@ class Network(nn.Module):
         if bundle.manifest.format == 1:  # every shot now meets its unknown goalie
             goalies = weights.pop("xg.talent.tables.goalie.weight")
             weights["xg.talent.tables.player.weight"] += goalies[UNKNOWN]
-        weights = {k: v for k, v in weights.items() if not k.startswith("decoder.")}
+        weights = {
+            k: v
+            for k, v in weights.items()
+            if not k.startswith("decoder.") and not k.endswith((".slope", ".offset"))
+        }
         network.load_state_dict(network.state_dict() | weights)
         return network.eval()
 
@@ -66,6 +71,8 @@ class Network(nn.Module):
 
     def forward(self, rows: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """[T, B, COLUMNS] and a packed `State`, to the packed `Outputs` and the new state."""
+        if missing := len(COLUMNS) - self.sizes.columns:  # an earlier format has fewer
+            rows = F.pad(rows, (0, missing))
         width, z = self.sizes.memory, self.sizes.latents[-1]
         h, c, form, _ = state.split([width, width, 1, 1], 1)
         # cuDNN refuses slices of the state, though the CPU takes them.

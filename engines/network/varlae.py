@@ -182,8 +182,16 @@ class PlayerDecoder(nn.Module):
 
     def forward(self, z: Tensor, candidates: Tensor, encoder: ContextEncoder) -> Tensor:
         """[D, N, Z] and [N, R] player indices, padded with UNKNOWN, to the logits, [D, N, R]."""
-        bias = self.bias(candidates)[..., 0].masked_fill(candidates == UNKNOWN, -1e4)
-        return (z.transpose(0, 1) @ encoder.vectors(candidates).mT).transpose(0, 1) + bias
+        return among(z, candidates, encoder.player.tables["player"].weight, self.bias.weight[:, 0])
+
+
+def among(z: Tensor, candidates: Tensor, vectors: Tensor, biases: Tensor) -> Tensor:
+    """A linear layer over all players, worked out for each play's candidates alone."""
+    # On a CPU, this lookup's gradient costs a fraction of an embedding's.
+    own = torch.cat([vectors, biases[:, None]], 1).index_select(0, candidates.flatten())
+    own = own.unflatten(0, candidates.shape)
+    bias = own[..., -1].masked_fill(candidates == UNKNOWN, -1e4)
+    return (z.transpose(0, 1) @ own[..., :-1].mT).transpose(0, 1) + bias
 
 
 def naming_loss(logits: Tensor, candidates: Tensor, actors: Tensor) -> Tensor:

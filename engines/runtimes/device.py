@@ -12,7 +12,6 @@ from torch import Tensor
 from engines.bundle import Sizes
 from engines.runtimes.engine import GRAPH_GAMES, MAX_ROWS
 from hockey.errors import RinkcastError
-from hockey.features import COLUMNS
 
 log = structlog.get_logger()
 
@@ -53,7 +52,7 @@ class DeviceEngine:
 
     def __init__(self, sizes: Sizes, device: torch.device) -> None:
         self.device = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
-        self._in = Buffer(len(COLUMNS), sizes.state, device)
+        self._in = Buffer(sizes.columns, sizes.state, device)
         self._out = Buffer(sizes.outputs, sizes.state, device)
         self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
         self._steps: dict[int, Callable[[], None]] = {}

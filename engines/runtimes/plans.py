@@ -18,7 +18,6 @@ from engines.network.network import Network
 from engines.runtimes.device import MAX_STEPS
 from engines.runtimes.engine import MAX_ROWS
 from hockey.errors import RinkcastError
-from hockey.features import COLUMNS
 from hockey.files import draft_of
 
 FORMAT = 2
@@ -99,7 +98,7 @@ def parse(trt: ModuleType, builder: Any, graph: bytes) -> tuple[Any, Any]:
 def _compile(trt: ModuleType, bundle: Bundle, most_plays: int) -> bytes:
     builder = trt.Builder(logger(trt))
     network, _parser = parse(trt, builder, graph_of(bundle, most_plays))
-    profile, columns = builder.create_optimization_profile(), len(COLUMNS)
+    profile, columns = builder.create_optimization_profile(), bundle.manifest.sizes.columns
     shapes = (1, 1), (min(most_plays, TYPICAL_PLAYS), TYPICAL_GAMES), (most_plays, MAX_ROWS)
     profile.set_shape("rows", *((plays, games, columns) for plays, games in shapes))
     profile.set_shape("state", *((games, bundle.manifest.sizes.state) for _, games in shapes))
