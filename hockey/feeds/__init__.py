@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Protocol
 
 from hockey.errors import RinkcastError
+from hockey.feeds import own
+from hockey.feeds.hockeytech import reader as hockeytech
 from hockey.feeds.nhl import reader as nhl
 from hockey.feeds.stathletes import reader as stathletes
 from hockey.files import DAMAGED, open_text, parse_file, suffix_of
@@ -19,7 +21,12 @@ class Reader(Protocol):
     def read(self, text: str, file_name: str) -> list[Game]: ...
 
 
-READERS: dict[str, Reader] = {"NHL play-by-play": nhl, "Stathletes events": stathletes}
+READERS: dict[str, Reader] = {
+    "a game file of our own": own,
+    "NHL play-by-play": nhl,
+    "Stathletes events": stathletes,
+    "a HockeyTech game": hockeytech,
+}
 
 
 def _may_hold_games(file: Path) -> bool:
@@ -58,7 +65,7 @@ def read_file(path: Path) -> list[Game]:
         for reader in READERS.values():
             if reader.recognises(text):
                 return reader.read(text, path.name)
-        raise RinkcastError(f"not {' or '.join(READERS)}")
+        raise RinkcastError(f"not a game: rinkcast reads {', '.join(READERS)}")
 
     return parse_file(path, MAX_FILE_BYTES, read)
 

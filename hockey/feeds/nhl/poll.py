@@ -52,6 +52,8 @@ class Details(Feed):
     duration: int | None = None
     goalie_in_net_id: int | None = None
     scoring_player_id: int | None = None
+    assist1_player_id: int | None = None
+    assist2_player_id: int | None = None
     shooting_player_id: int | None = None
     winning_player_id: int | None = None
     hitting_player_id: int | None = None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from hockey.errors import RinkcastError
 from hockey.feeds.nhl.ends import Ends
 from hockey.feeds.nhl.poll import OUTCOMES, Details, Event, Name, Poll, Translated
-from hockey.feeds.nhl.strength import ONE_ON_ONE, Strength
+from hockey.feeds.nhl.strength import ONE_ON_ONE, OnIce
 from hockey.forecast.penalties import SERVED
 from hockey.game import (
     BLOCKED_SHOT,
@@ -50,7 +50,7 @@ _NO_DETAILS = Details()
 
 
 def recognises(text: str) -> bool:
-    return text.lstrip().startswith("{") and '"homeTeam"' in text
+    return text.lstrip().startswith("{") and '"homeTeam"' in text and '"visitingTeam"' not in text
 
 
 def read(text: str, file_name: str = "") -> list[Game]:
@@ -178,7 +178,7 @@ def _plays(poll: Poll, sides: dict[int | None, Side], rules: Rules) -> list[dict
     player_sides: dict[int | None, Side | None] = {
         spot.player_id: sides.get(spot.team_id) for spot in poll.roster_spots
     }
-    ends, strength = Ends(), Strength(rules)
+    ends, strength = Ends(), OnIce(rules)
     second, rank = None, 0
     plays = []
     events = {event.event_id: event for event in poll.plays}  # of a repeated id, the last stands
@@ -213,6 +213,9 @@ def _plays(poll: Poll, sides: dict[int | None, Side], rules: Rules) -> list[dict
         if outcome and side:
             play["action"], play["outcome"], play["detail"] = SHOT, outcome, details.shot_type
             play["penalty_shot"] = code in ONE_ON_ONE and not shootout
+            if outcome == "goal":
+                assists = details.assist1_player_id, details.assist2_player_id
+                play["assists"] = [str(one) for one in assists if one]
             if details.goalie_in_net_id:
                 play["goalie"] = str(details.goalie_in_net_id)
             named = bool(details.goalie_in_net_id) or code in ONE_ON_ONE

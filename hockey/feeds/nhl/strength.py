@@ -21,7 +21,7 @@ class Sentence(NamedTuple):
     player: int | None = None
 
 
-class Strength:
+class OnIce:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         self._code: str | None = None

@@ -232,7 +232,7 @@ def test_other_tables_in_a_folder_are_passed_over_unless_named(tmp_path):
     (tmp_path / "game.csv").write_text(CLEAN)
     (tmp_path / "odds.csv").write_text("game,date,home_team,away_team,home_win\n1,2,A,B,0.5\n")
     assert list(read_games([tmp_path])) == [game(CLEAN)]
-    with pytest.raises(RinkcastError, match=r"odds\.csv: not NHL play-by-play or Stathletes"):
+    with pytest.raises(RinkcastError, match=r"odds\.csv: not a game: .*Stathletes"):
         list(read_games([tmp_path / "odds.csv"]))
 
 

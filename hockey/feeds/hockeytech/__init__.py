@@ -1,0 +1,1 @@
+"""HockeyTech's LeagueStat, which serves the PWHL, the AHL, the ECHL and Canada's juniors."""

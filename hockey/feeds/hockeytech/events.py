@@ -1,0 +1,186 @@
+"""The feed's events, with one for each goal, in an order that owes nothing to shots' outcomes."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+
+from hockey.errors import RinkcastError
+from hockey.feeds.hockeytech.poll import Details, Event, Number, Ref, Summary
+from hockey.game import BLOCKED_SHOT, FACEOFF, LAST_PERIOD, PENALTY, SHOT, Rules, Side
+
+GOAL, PENALTY_SHOT, SHOOTOUT, GOALIE_CHANGE = "goal", "penaltyshot", "shootout", "goalie_change"
+SCORING = (SHOT, GOAL, PENALTY_SHOT, SHOOTOUT)
+# Within a second. The feed lists a save before a hit or a penalty, and a goal after them.
+ORDER = (BLOCKED_SHOT, SHOT, GOAL, "hit", PENALTY, PENALTY_SHOT, SHOOTOUT, GOALIE_CHANGE, FACEOFF)
+_DRAW_WINNERS: dict[Number, Side] = {"1": "home", 1: "home", "0": "away", 0: "away"}
+_RANKS = {kind: rank for rank, kind in enumerate(ORDER)}
+
+
+class BadEvent(RinkcastError):
+    def __init__(self, index: int, event: Event, cause: object) -> None:
+        super().__init__(f"event {index + 1} ({event.event[:40]}): {cause}")
+        self.index = index
+
+
+@dataclass(slots=True)
+class Happening:
+    kind: str
+    period: int
+    clock: int
+    side: Side | None
+    details: Details
+    scored: bool = False
+    goal: Details | None = None  # which has the credit
+    id: str = ""
+
+    @property
+    def second(self) -> tuple[int, int]:
+        return self.period, self.clock
+
+
+def id_of(someone: Ref | Number) -> str | None:
+    number = someone.id if isinstance(someone, Ref) else someone
+    return str(number or "").strip().lstrip("0") or None
+
+
+def happenings(events: list[Event], summary: Summary, rules: Rules) -> list[Happening]:
+    sides: dict[str | None, Side] = {
+        id_of(summary.home_team.info.id): "home",
+        id_of(summary.visiting_team.info.id): "away",
+    }
+    found: dict[object, Happening] = {}  # of a repeated id, the last stands
+    for index, event in enumerate(events):
+        try:
+            one = _happening(event, sides, rules)
+        except ValueError as error:
+            raise BadEvent(index, event, error) from None
+        own_id = id_of(one.details.goal_id if one.kind == GOAL else one.details.penalty_id)
+        found[(one.kind, own_id) if own_id else index] = one
+    ordered = sorted(found.values(), key=lambda one: (one.second, _RANKS.get(one.kind, 0)))
+    ordered = _with_goals_joined(_with_penalty_shots_once(ordered))
+    _name(ordered)
+    _mend_last_round(ordered, rules)
+    return ordered
+
+
+def _happening(event: Event, sides: dict[str | None, Side], rules: Rules) -> Happening:
+    kind, details = event.event.strip().lower(), event.details
+    team = id_of(
+        details.shooter_team_id
+        or details.team_id
+        or details.goalie_team_id
+        or details.team
+        or details.against_team
+        or details.shooter_team
+        or details.penalty_shooter_team
+    )
+    side = sides.get(team)
+    if not re.fullmatch(r"\w[\w -]{0,39}", kind):
+        raise ValueError("that is no kind of event")
+    if kind == FACEOFF:
+        side = _DRAW_WINNERS.get(details.home_win)
+    elif not side and kind in (*SCORING, PENALTY, GOALIE_CHANGE):
+        raise ValueError(f"its team is {team}, which is not playing")
+    if kind in SCORING and kind != GOAL and details.is_goal is None:
+        raise ValueError("it has no `isGoal`")
+    if kind == PENALTY and not 0 <= (details.minutes or 0) <= 60:
+        raise ValueError(f"it is of {details.minutes} minutes")
+    for spot, size in (details.x_location, 600), (details.y_location, 300):
+        if spot not in (None, "") and not -30 <= (value := _float(spot)) <= size + 30:
+            raise ValueError(f"its place is at {value:g}, off a rink of 600 by 300")
+    if kind == SHOOTOUT:
+        if not rules.shootout:
+            raise ValueError("the league's rules have no shootout")
+        period, clock = rules.last_timed_period + 1, 0
+    else:
+        period, clock = period_of(id_of(details.period), rules), _clock(details.time)
+        if clock > max(rules.period_seconds, rules.overtime_seconds):
+            raise ValueError(f"its time is {details.time}, after the end of a period")
+    return Happening(kind, period, clock, side, details, kind == GOAL or bool(details.is_goal))
+
+
+def _float(spot: float | str | None) -> float:
+    try:
+        return float(spot or 0)
+    except ValueError:
+        return math.nan
+
+
+@lru_cache(maxsize=256)
+def period_of(name: str | None, rules: Rules) -> int:
+    match = re.fullmatch(r"(OT)?([0-9]{1,2})|OT", name or "", re.IGNORECASE)
+    if match:
+        period = int(match[2] or 1) + (rules.periods if match[1] or not match[2] else 0)
+        if 0 < period <= LAST_PERIOD:
+            return period
+    raise ValueError(f"its period is {name!r}, not such as 2 or OT1")
+
+
+def _clock(time: str | None) -> int:
+    if not (match := re.fullmatch(r"\s*([0-9]{1,2}):([0-5][0-9])\s*", time or "")):
+        raise ValueError(f"its time is {time!r}, not MM:SS")
+    return int(match[1]) * 60 + int(match[2])
+
+
+def _with_penalty_shots_once(ordered: list[Happening]) -> list[Happening]:
+    """Some scorers list a penalty shot as a shot too."""
+    for attempt in [one for one in ordered if one.kind == PENALTY_SHOT]:
+        shooter = id_of(attempt.details.shooter)
+        for one in reversed(ordered):
+            if (one.kind, one.second, one.side) == (SHOT, attempt.second, attempt.side) and (
+                id_of(one.details.shooter) == shooter
+            ):
+                attempt.scored |= one.scored
+                one.kind = ""
+                break
+    return [one for one in ordered if one.kind]
+
+
+def _with_goals_joined(ordered: list[Happening]) -> list[Happening]:
+    """A goal is listed beside its shot, though a correction may reach one of them first."""
+    shots = [one for one in ordered if one.kind in (SHOT, PENALTY_SHOT)]
+    for anywhere in False, True:
+        for goal in [one for one in ordered if one.kind == GOAL]:
+            scorer = id_of(goal.details.scored_by)
+            fitting = [
+                shot
+                for shot in shots
+                if (shot.period, shot.side, shot.goal) == (goal.period, goal.side, None)
+                and (anywhere or shot.clock == goal.clock)
+                and (
+                    shot.scored
+                    or (shot.clock == goal.clock and id_of(shot.details.shooter) == scorer)
+                )
+            ]
+            if fitting:
+                shot = min(fitting, key=lambda one: (not one.scored, abs(one.clock - goal.clock)))
+                shot.scored, shot.goal, goal.kind = True, goal.details, ""
+    return [one for one in ordered if one.kind]
+
+
+def _mend_last_round(ordered: list[Happening], rules: Rules) -> None:
+    """A round may be listed with the wrong team first, and so go on after it was won."""
+    attempts = [one for one in ordered if one.kind == SHOOTOUT]
+    if len(attempts) % 2 == 0 and len(attempts) > 1 and ordered[-2:] == attempts[-2:]:
+        last = attempts[-1].side
+        lead = sum(one.scored * (1 if one.side == last else -1) for one in attempts[:-1])
+        left = max(0, rules.shootout_rounds - len(attempts) // 2)
+        if lead > left or -lead > left + 1:
+            ordered[-2:] = attempts[-1], attempts[-2]
+
+
+def _name(ordered: list[Happening]) -> None:
+    """An id outlasts a change of player, place or outcome, and plays put in or taken out."""
+    counts: Counter[str] = Counter()
+    for one in ordered:
+        if one.kind == PENALTY and (own := id_of(one.details.penalty_id)):
+            stem = f"{PENALTY}-{own[:40]}"
+        else:
+            # A goal keeps its id when its shot is listed later, and a draw when its winner changes.
+            kind = SHOT if one.kind == GOAL else one.kind
+            side = f"-{one.side}" if one.side and one.kind != FACEOFF else ""
+            stem = f"{one.period}-{one.clock}-{kind}{side}"
+        counts[stem] += 1
+        one.id = stem if counts[stem] == 1 else f"{stem}-{counts[stem]}"
