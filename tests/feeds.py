@@ -52,6 +52,7 @@ def fickle_feed(game, random, mistakes, run=1):
 
 
 def _mistaken(play, game, random):
+    play = replace(play, assists=())
     return random.choice(
         [
             replace(play, clock=random.randrange(1200)),
