@@ -4,11 +4,11 @@ import os
 
 import click
 
-from rinkcast.commands import demo, league, replay, score, services, watch
+from rinkcast.commands import demo, league, record, replay, score, services, watch
 from rinkcast.console import Program
 
 COMMANDS = [demo.demo, replay.replay, league.download, league.follow, watch.status, watch.tail]
-COMMANDS += [score.schema, score.score, score.season]
+COMMANDS += [record.record, score.schema, score.score, score.season]
 COMMANDS += [services.broker, services.gateway, services.worker]
 
 

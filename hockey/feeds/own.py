@@ -38,15 +38,10 @@ def read(text: str, file_name: str = "") -> list[Game]:
     game = Game(record.game, record.header, sorted(record.plays, key=game_order))
     check = record.check
     cause = check and (check.failure(game.header, game.plays, "the file") or check.doubt)
-    if cause := cause or doubt(game):
+    board = Scoreboard(game.header.rules, game.plays, game.header.rink)
+    if cause := cause or board.doubt(game.plays[-1] if game.plays else None):
         raise RinkcastError(f"game {game.id} is in doubt: {cause}")
     return [game]
-
-
-def doubt(game: Game) -> str | None:
-    """What would take the game off air, were it replayed."""
-    board = Scoreboard(game.header.rules, game.plays)
-    return board.doubt(game.plays[-1] if game.plays else None)
 
 
 def encode(game: Game, run: int = 0) -> bytes:
