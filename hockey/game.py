@@ -95,6 +95,10 @@ class Rules(Record, frozen=True):
             return self.period_seconds
         return 0 if self.is_shootout(period) else self.overtime_seconds
 
+    def overruns(self, period: int, clock: int) -> bool:
+        """An overtime may outlast these rules, and be followed in doubt, but not outlast any."""
+        return clock > (self.period_seconds if period <= self.periods else PERIOD_SECONDS)
+
     def second(self, period: int, clock: int) -> int:
         """Since the start of the game. A short overtime takes up as much as a period does."""
         if period <= self.periods + 1:
@@ -103,6 +107,7 @@ class Rules(Record, frozen=True):
         return self.regulation + (period - self.periods - 1) * longest + clock
 
 
+STANDARD_RULES = Rules()
 PLAYOFF_RULES = Rules(overtime_seconds=PERIOD_SECONDS, overtime_skaters=5, shootout=False)
 
 
@@ -124,6 +129,11 @@ class Header(Record, frozen=True):
     def has_xg(self, action: str, period: int) -> bool:
         """Where only goals are listed, xG would be a measure of nothing."""
         return action == SHOT and self.coverage != "goals" and not self.rules.is_shootout(period)
+
+    def spot(self, play: "Play") -> tuple[float | None, float | None]:
+        """A play's x and y as they are published: in feet, on the standard rink."""
+        x, y = self.rink.standard(play.x or 0.0, play.y or 0.0)
+        return None if play.x is None else x, None if play.y is None else y
 
 
 class Play(Record, frozen=True):

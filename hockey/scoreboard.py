@@ -4,19 +4,23 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
-from hockey.game import GAME_END, PERIOD_END, Play, Rules, Side
+from hockey.game import FACEOFF, GAME_END, PERIOD_END, Play, Rules, Side
+from hockey.rink import STANDARD_RINK, Places, Rink
 
 Status = Literal["pregame", "live", "intermission", "final"]
 Strength = Literal["even", "power_play", "short_handed", "empty_net", "penalty_shot"]
 
 # A feed that lists this many plays, one in so many seconds, never falls silent for a LEAP.
 STEADY_PLAYS, STEADY_SECONDS, LEAP_SECONDS = 5, 90, 600
+OVERRUNS = "comes after the end of its period by the header's rules"
 
 
 class Scoreboard:
     """How a game stands after the plays given to `step`, which come in game order."""
 
-    def __init__(self, rules: Rules, plays: Iterable[Play] = ()) -> None:
+    def __init__(
+        self, rules: Rules, plays: Iterable[Play] = (), rink: Rink = STANDARD_RINK
+    ) -> None:
         self.rules = rules
         self.period = 1
         self.clock = 0
@@ -31,21 +35,28 @@ class Scoreboard:
         self._periods_over = 0
         self._ended = False
         self._impossible: tuple[Play, str] | None = None  # the one that matters most, and why
+        self._places = Places(rink)
         for play in plays:
             self.step(play)
 
     def step(self, play: Play) -> bool:
-        """False for a play of an overtime that there cannot be, which changes nothing."""
+        """False for a play at a time that the game cannot have, which changes nothing."""
         periods = self.rules.periods
+        if self.rules.overruns(play.period, play.clock):
+            if play.outcome:
+                self._impossible = play, OVERRUNS
+            return False
         if play.period > periods:
-            if self.period <= periods and self.home_goals != self.away_goals:
+            if why := self._cannot_go_on(play):
                 if not (self._impossible and self._impossible[0].outcome):
-                    self._impossible = play, "is in overtime, but regulation is not tied"
+                    self._impossible = play, why
                 return False
             self._hold_to_the_rules(play)
         self.plays += 1
         self._before = self.rules.second(self.period, self.clock)
         self.last, self.period, self.clock = play, play.period, play.clock
+        if play.x is not None and play.y is not None:
+            self._places.add(play.id, play.x, play.y, play.outcome is not None)
         if play.outcome and play.side:
             if self.rules.is_shootout(play.period):
                 self.shootout[play.side].append(play.outcome == "goal")
@@ -63,6 +74,16 @@ class Scoreboard:
             self.over = lead != 0 or (self.rules.draws and (played_out or self._ended))
         return True
 
+    def _cannot_go_on(self, play: Play) -> str | None:
+        rules = self.rules
+        if rules.draws and play.period > rules.last_timed_period:
+            return f"is in period {play.period}, which the header's rules do not have"
+        if self.period <= rules.periods and self.home_goals != self.away_goals:
+            return "is in overtime, but regulation is not tied"
+        if not rules.overtime_seconds and play.action == FACEOFF:
+            return "is a faceoff in overtime, which the header's rules do not have"
+        return None
+
     def _hold_to_the_rules(self, play: Play) -> None:
         if self.rules.is_shootout(play.period):
             if play.outcome and self.winner and not self._ended:
@@ -79,6 +100,11 @@ class Scoreboard:
             # A mislabelled hit is harmless once the feed has gone on from where the game is.
             if play.outcome or not (self._ended or (newest and newest.place < play.place)):
                 return f"play {play.id} {why}"
+        if newest and not self._ended and self.rules.overruns(newest.period, newest.clock):
+            return f"play {newest.id} {OVERRUNS}"
+        return self._places.doubt or self._leap(newest)
+
+    def _leap(self, newest: Play | None) -> str | None:
         last, now = self.last, self.rules.second(self.period, self.clock)
         steady = self.plays > max(STEADY_PLAYS, self._before / STEADY_SECONDS)
         if not (last and newest and steady) or now - self._before < LEAP_SECONDS or self._ended:

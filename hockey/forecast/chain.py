@@ -2,18 +2,19 @@
 
 A Markov chain over the lead, a pulled goalie and a power play gives the goals still to come between
 equal teams. The `edge`, the log of the ratio of the teams' scoring rates, then tilts that
-distribution, which for steady rates is exact. Ties go to overtime and the shootout.
+distribution, which for steady rates is exact. A tie goes on as the rules say, or is a draw.
 """
 
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from hockey.forecast.situation import ENDGAME, REGULATION, Situation, opening_situation
-from hockey.game import Rules
+from hockey.game import LONGEST_PERIOD, MOST_PERIODS, Rules
 
 PHASES = (60, 120, 180, 270, ENDGAME, 720, 1200, 2400, REGULATION)  # each starts with this left
 LEAD = 4  # larger leads have the rates of this one
@@ -25,15 +26,10 @@ NET_GOALS = 0.0015  # a man-second
 STRONG_GOALS = 0.008  # a second
 STRONG_ENDS = 1 / 150  # a second
 
-_KNOTS = np.r_[0, 4, 10:120:10, 120:ENDGAME:30, ENDGAME:1200:60, 1200 : REGULATION + 1 : 120]
 _STEPS = 6  # between knots, with at most one goal in each
 _LEADS = np.arange(-LEAD - 2, LEAD + 3)
-_GOALS = 12  # a team's goals to come are 0 to 10, and one more for breaking a tie
-_HOME, _AWAY = np.divmod(np.arange(_GOALS**2), _GOALS)
+_GOALS = 12  # in an hour, a team's goals to come are 0 to 10, and one more for breaking a tie
 GAINS = np.arange(1 - _GOALS, _GOALS)  # in the home lead
-_CELL_GAIN = (_HOME - _AWAY).astype(np.float32)
-_TO_GAINS = (_CELL_GAIN[:, None] == GAINS).astype(np.float32)
-_CELL_GOALS = np.stack([_HOME, _AWAY], 1)
 
 
 class Rates(Struct, frozen=True):
@@ -47,20 +43,67 @@ class Rates(Struct, frozen=True):
 
 class Forecast(NamedTuple):
     home_win: np.ndarray  # [N]
-    overtime: np.ndarray  # [N]
+    overtime: np.ndarray  # [N]: that the game goes beyond regulation, if only to a shootout
     margin: np.ndarray  # [N]
     margin_probs: np.ndarray  # [N, 21]
     scores: np.ndarray  # [N, LIKELIEST, 2]
     score_probs: np.ndarray  # [N, LIKELIEST]
+    draw: np.ndarray  # [N]
+
+
+def phase_of(left: Any) -> Any:
+    """The index in PHASES. What a longer game has over a standard one is in the opening phase."""
+    return np.searchsorted(PHASES[:-1], left)
 
 
 class Forecaster:
     def __init__(self, rates: Rates) -> None:
-        self._table = _goals_to_come(rates).reshape(-1, _GOALS**2)
+        self._rates = rates
+        self._standard = _Chain(rates, REGULATION, _GOALS)
+
+    @cached_property
+    def _long(self) -> "_Chain":
+        """With over an hour left there are more goals to come, and the table is much larger."""
+        return _Chain(self._rates, MOST_PERIODS * LONGEST_PERIOD, 2 * _GOALS)
+
+    def gains(self, now: Situation) -> np.ndarray:
+        """The chance of each of GAINS in the rest of regulation, between equal teams."""
+        gains = self._standard.gains(now)
+        if (long := now.left > REGULATION).any():
+            gains[long] = self._long.gains(now)[long]
+        return gains
+
+    def __call__(self, now: Situation, edge: np.ndarray) -> Forecast:
+        """`edge` and each part of `now` are float32 [N]."""
+        forecast = self._standard.forecast(now, edge)
+        if (long := now.left > REGULATION).any():
+            for part, longer in zip(forecast, self._long.forecast(now, edge), strict=True):
+                part[long] = longer[long]
+        return forecast
+
+    def edge_for(self, home_win: float, rules: Rules) -> float:
+        """The edge that gives this chance before the game."""
+        edges = np.linspace(-6, 6, 481, dtype=np.float32)
+        opening = Situation(*(np.full_like(edges, n) for n in astuple(opening_situation(rules))))
+        return float(np.interp(home_win, self(opening, edges).home_win, edges))
+
+
+class _Chain:
+    """For up to `longest` seconds. A team has `goals` counts to come, the last to break a tie."""
+
+    def __init__(self, rates: Rates, longest: int, goals: int) -> None:
+        self._longest, self._goals = longest, goals
+        self._cell_goals = np.stack(np.divmod(np.arange(goals**2), goals), 1)
+        self._cell_gain = (self._cell_goals @ [1, -1]).astype(np.float32)
+        self._gains = np.arange(1 - goals, goals)
+        self._to_gains = (self._cell_gain[:, None] == self._gains).astype(np.float32)
+
+        knots = np.r_[0, 4, 10:120:10, 120:ENDGAME:30, ENDGAME:1200:60, 1200 : longest + 1 : 120]
+        self._table = _goals_to_come(rates, knots, goals).reshape(-1, goals**2)
         # By whole seconds left: the knot below, the way to the next, and a man-second's weight.
-        left = np.arange(REGULATION + 1)
-        knot = np.minimum(np.searchsorted(_KNOTS, left, "right") - 1, len(_KNOTS) - 2)
-        onward = (left - _KNOTS[knot]) / np.diff(_KNOTS)[knot]
+        left = np.arange(longest + 1)
+        knot = np.minimum(np.searchsorted(knots, left, "right") - 1, len(knots) - 2)
+        onward = (left - knots[knot]) / np.diff(knots)[knot]
         ends = STRONG_GOALS + STRONG_ENDS
         strong = STRONG_GOALS / ends * -np.expm1(-ends * np.maximum(left, 1))
         self._knots = (knot[:, None] + [0, 1]) * 6 * len(_LEADS) + _LEADS[-1]
@@ -71,6 +114,7 @@ class Forecaster:
         """The joint chances of home and away goals in the rest of regulation, [N, cells]."""
         whole = now.left, now.home_goals - now.away_goals, now.pulled, now.advantage
         left, lead, pulled, advantage = np.array(whole, np.intp)
+        left = np.minimum(left, self._longest)
         lead = np.minimum(np.maximum(lead, _LEADS[0]), _LEADS[-1])
         even = self._knots[left] + (pulled * len(_LEADS) + lead)[:, None]
         uneven = even + (np.sign(advantage) % 3 * (2 * len(_LEADS)))[:, None]
@@ -80,23 +124,23 @@ class Forecaster:
         return (weights[:, None] @ self._table[np.concatenate([even, uneven], 1)])[:, 0]
 
     def gains(self, now: Situation) -> np.ndarray:
-        """The chance of each of GAINS in the rest of regulation, between equal teams."""
-        return self._between_equals(now) @ _TO_GAINS
+        cells = self._cell_gain.clip(GAINS[0], GAINS[-1])
+        return self._between_equals(now) @ (cells[:, None] == GAINS).astype(np.float32)
 
-    def __call__(self, now: Situation, edge: np.ndarray) -> Forecast:
-        """`edge` and each part of `now` are float32 [N]."""
+    def forecast(self, now: Situation, edge: np.ndarray) -> Forecast:
         count, lead, half = len(edge), (now.home_goals - now.away_goals)[:, None], edge[:, None] / 2
         joint = self._between_equals(now)
-        joint *= np.exp(half * _CELL_GAIN)
+        joint *= np.exp(half * self._cell_gain)
         joint /= joint.sum(1, keepdims=True)
 
-        tied = joint * (-lead == _CELL_GAIN)
+        tied = joint * (-lead == self._cell_gain)
         won = tied * (now.tie_won + now.tie_open / (1 + np.exp(-edge)))[:, None]
-        joint -= tied
-        joint[:, _GOALS:] += won[:, :-_GOALS]
-        joint[:, 1:] += (tied - won)[:, :-1]
+        broken = tied * (1 - now.tie_stays)[:, None]
+        joint -= broken
+        joint[:, self._goals :] += won[:, : -self._goals]
+        joint[:, 1:] += np.maximum(broken - won, 0)[:, :-1]
 
-        gains, margins = joint @ _TO_GAINS, lead.astype(np.intp) + GAINS
+        gains, margins = joint @ self._to_gains, lead.astype(np.intp) + self._gains
         rows = np.arange(count)
         bins = np.minimum(np.maximum(margins, -MARGIN), MARGIN)
         bins += (rows * (2 * MARGIN + 1) + MARGIN)[:, None]
@@ -111,19 +155,14 @@ class Forecaster:
             joint[rows, cell] = -1
         return Forecast(
             home_win=np.minimum(probs[:, MARGIN + 1 :].sum(1), 1),
-            overtime=np.minimum(tied.sum(1) + now.overtime, 1),
+            overtime=np.minimum(tied.sum(1) * (now.tie_stays < 1) + now.overtime, 1),
             margin=(gains * margins).sum(1),
             margin_probs=probs,
-            scores=_CELL_GOALS[cells]
+            scores=self._cell_goals[cells]
             + np.array([now.home_goals, now.away_goals], np.intp).T[:, None],
             score_probs=chances,
+            draw=probs[:, MARGIN].copy(),
         )
-
-    def edge_for(self, home_win: float, rules: Rules) -> float:
-        """The edge that gives this chance before the game."""
-        edges = np.linspace(-6, 6, 481, dtype=np.float32)
-        opening = Situation(*(np.full_like(edges, n) for n in astuple(opening_situation(rules))))
-        return float(np.interp(home_win, self(opening, edges).home_win, edges))
 
 
 def _hazards(rates: Rates, phase: int) -> np.ndarray:
@@ -145,18 +184,18 @@ def _hazards(rates: Rates, phase: int) -> np.ndarray:
     return hazards
 
 
-def _goals_to_come(rates: Rates) -> np.ndarray:
+def _goals_to_come(rates: Rates, knots: np.ndarray, goals: int) -> np.ndarray:
     """[knot, power play, pulled, lead, home goals, away goals], worked back from the horn."""
-    now = np.zeros((3, 2, len(_LEADS), _GOALS, _GOALS), np.float32)
+    now = np.zeros((3, 2, len(_LEADS), goals, goals), np.float32)
     now[..., 0, 0] = 1
-    one_more = np.eye(_GOALS, k=-1, dtype=np.float32)
+    one_more = np.eye(goals, k=-1, dtype=np.float32)
     one_more[-2:, -2] = 1, 0
     up = np.minimum(np.arange(len(_LEADS)) + 1, len(_LEADS) - 1)
     down = np.maximum(np.arange(len(_LEADS)) - 1, 0)
     by_phase = [_hazards(rates, phase) for phase in range(len(PHASES))]
     table = [now]
-    for after, before in pairwise(_KNOTS):
-        chances = by_phase[np.searchsorted(PHASES, before)] * (before - after) / _STEPS
+    for after, before in pairwise(knots):
+        chances = by_phase[phase_of(before)] * (before - after) / _STEPS
         home, away, pull, end = chances.astype(np.float32)[..., None, None]
         stay = 1 - home - away - pull - end
         for _ in range(_STEPS):

@@ -1,6 +1,6 @@
 """Who is in the penalty box, and for how long."""
 
-from hockey.game import FACEOFF, PENALTY, PERIOD_END, Play, Side, other
+from hockey.game import FACEOFF, PENALTY, PERIOD_END, STANDARD_RULES, Play, Rules, Side, other
 
 MINOR = 120
 MAJOR = 300
@@ -18,7 +18,8 @@ class PenaltyBox:
     one that is likely to stand counts at once. The rest count together, when play goes on.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, rules: Rules = STANDARD_RULES) -> None:
+        self._any_goal_frees = rules.short_handed_goal_ends_minor
         # (the game second at which he is out, his team, whether a goal frees him)
         self._serving: list[tuple[int, Side, bool]] = []
         self._called: list[tuple[int, Side, bool]] = []  # at the last whistle
@@ -46,8 +47,9 @@ class PenaltyBox:
             self._agree_with(men, now)
         if play.outcome == "goal":
             self._changed = now
-            if men and (men > 0) == (side == "home"):
-                self._free(other(side), now)
+            short: Side = "away" if men > 0 else "home"
+            if men and (side != short or self._any_goal_frees):
+                self._free(short, now)
 
     def advantage(self, start: int, end: int) -> int:
         """The home team's extra man-seconds between two game seconds; negative if short."""

@@ -10,7 +10,7 @@ from hockey.forecast.penalties import PenaltyBox
 from hockey.game import PERIOD_SECONDS, PERIODS, Play, Rules
 from hockey.scoreboard import Scoreboard
 
-REGULATION = PERIODS * PERIOD_SECONDS
+REGULATION = PERIODS * PERIOD_SECONDS  # of a standard game
 ENDGAME = 420  # seconds left; before that, an empty net is for a delayed penalty
 
 # NHL rates of 2018 to 2023. Four a side, which it does not play, is put between the others.
@@ -30,14 +30,16 @@ class Situation(Struct, gc=False):
     advantage: Any = 0  # the home team's extra man-seconds within regulation
     tie_won: Any = 0.5  # the home team wins from a tie with this chance,
     tie_open: Any = 0  # plus this times its share of the goals
-    overtime: Any = 0  # regulation ended in a tie
+    overtime: Any = 0  # regulation ended in a tie, and the game went on
+    tie_stays: Any = 0  # the chance that a tie is a draw; 1 if nothing is played to break it
 
 
 def situation(board: Scoreboard, box: PenaltyBox, play: Play) -> Situation:
     """After `play`, which `board` and `box` have seen."""
     rules, home, away = board.rules, board.home_goals, board.away_goals
-    if board.winner:
-        return Situation(0, *board.score, overtime=board.period > PERIODS)
+    beyond = play.period > rules.periods
+    if board.over:
+        return Situation(0, *board.score, tie_won=0, overtime=beyond, tie_stays=1)
     if rules.is_shootout(play.period):
         ours, theirs = board.shootout["home"], board.shootout["away"]
         rounds = max(rules.shootout_rounds, len(ours), len(theirs))
@@ -45,39 +47,45 @@ def situation(board: Scoreboard, box: PenaltyBox, play: Play) -> Situation:
         chance = shootout(sum(ours) - sum(theirs), *to_come)
         return Situation(0, home, away, tie_won=chance, overtime=1)
 
-    now = rules.second(play.period, play.clock)
-    start = max(now, REGULATION)
-    seconds = inf
-    if rules.shootout:
-        over = play.period > PERIODS and board.status == "intermission"
-        seconds = 0 if over else max(0, REGULATION + rules.overtime_seconds - start)
+    now, horn = rules.second(play.period, play.clock), board.status == "intermission"
+    start, seconds = max(now, rules.regulation), _sudden_death(rules)
+    if beyond and seconds < inf:  # no draw is certain before the horn
+        seconds = 0 if horn else max(rules.draws, seconds - play.clock)
     carried = box.advantage(start, start + int(min(seconds, PERIOD_SECONDS)))
-    tie_won, tie_open = overtime(rules.overtime_skaters, seconds, carried)
-    if play.period > PERIODS or (play.period == PERIODS and board.status == "intermission"):
-        return Situation(0, home, away, tie_won=tie_won, tie_open=tie_open, overtime=1)
+    won, undecided, stays = overtime(rules.overtime_skaters, seconds, carried, rules.draws)
+    if beyond or (play.period == rules.periods and horn):
+        return Situation(0, home, away, 0, 0, won, undecided, 1, stays)
 
-    left = max(1, REGULATION - now)  # a goal can still be listed at 20:00
+    left = max(1, rules.regulation - now)  # a goal can still be listed at 20:00
     pulled = (
         left <= ENDGAME
+        and play.period == rules.periods
         and home != away
         and (play.home_net_empty if home < away else play.away_net_empty)
         and play.outcome != "goal"
     )
-    return Situation(left, home, away, pulled, box.advantage(now, now + left), tie_won, tie_open)
+    advantage = box.advantage(now, now + left)
+    return Situation(left, home, away, pulled, advantage, won, undecided, 0, stays)
 
 
 def opening_situation(rules: Rules) -> Situation:
-    seconds = rules.overtime_seconds if rules.shootout else inf
-    tie_won, tie_open = overtime(rules.overtime_skaters, seconds, 0)
-    return Situation(REGULATION, 0, 0, tie_won=tie_won, tie_open=tie_open)
+    won, undecided, stays = overtime(rules.overtime_skaters, _sudden_death(rules), 0, rules.draws)
+    return Situation(rules.regulation, 0, 0, tie_won=won, tie_open=undecided, tie_stays=stays)
+
+
+def _sudden_death(rules: Rules) -> float:
+    return rules.overtime_seconds if rules.shootout or rules.draws else inf
 
 
 @lru_cache(maxsize=4096)
-def overtime(skaters: int, seconds: float, advantage: int) -> tuple[float, float]:
-    """`tie_won` and `tie_open` with `seconds` of sudden death left before an even shootout."""
+def overtime(
+    skaters: int, seconds: float, advantage: int, draws: bool
+) -> tuple[float, float, float]:
+    """`tie_won`, `tie_open` and `tie_stays`, with `seconds` left before a draw or a shootout."""
     killed = exp(-OVERTIME_POWER_PLAY_GOALS[skaters] * abs(advantage))
     goalless = exp(-OVERTIME_GOALS[skaters] * seconds)
-    return (1 - killed) * (advantage > 0) + killed * goalless / 2, killed * (1 - goalless)
+    drawn, shot_out = (killed * goalless, 0.0) if draws else (0.0, killed * goalless)
+    return (1 - killed) * (advantage > 0) + shot_out / 2, killed * (1 - goalless), drawn
 
 
 @lru_cache(maxsize=4096)

@@ -15,10 +15,10 @@ from hockey.game import (
     PENALTY,
     PERIOD_END,
     PERIOD_START,
-    PERIODS,
     SHOT,
     SIDES,
     STOPPAGE,
+    Coverage,
     Game,
     Header,
     Play,
@@ -37,6 +37,12 @@ OFFENCES = ("tripping", "hooking", "roughing", "interference", "holding", "slash
 # What happens next, by weight, with the puck in the offensive zone or short of it.
 ATTACKING = {SHOT: 66, "hit": 13, "giveaway": 4, "takeaway": 4, STOPPAGE: 5, PENALTY: 3}
 BREAKING_OUT = {"hit": 38, "giveaway": 16, "takeaway": 12, STOPPAGE: 24, PENALTY: 4}
+ASSISTS = (6, 18, 76)  # goals in a hundred with none, one and two
+UNLISTED: dict[Coverage, tuple[str, ...]] = {
+    "attempts": (),
+    "on_goal": (BLOCKED_SHOT, "missed"),
+    "goals": (BLOCKED_SHOT, "missed", "saved"),
+}
 
 
 def simulate(
@@ -45,7 +51,7 @@ def simulate(
     game_id: str | None = None,
     habits: Mapping[str, Habit] | None = None,
 ) -> Game:
-    """One whole game. A team with too few skaters to play is filled up with made-up players."""
+    """One whole game, as the header has it. A team with too few skaters gets made-up ones."""
     dice = random.Random(seed)
     header = header or made_up_header(dice)
     roster = list(header.roster)
@@ -54,7 +60,14 @@ def simulate(
             roster += made_up_roster(team, side)
     header = replace(header, roster=tuple(roster), simulated=True)
     known = {player.id: (habits or {}).get(player.id) or habit_of(player) for player in roster}
-    return Game(game_id or f"sim-{seed}", header, Rink(dice, header, known).play_game())
+    plays = Ice(dice, random.Random(f"assists/{seed}"), header, known).play_game()
+    return Game(game_id or f"sim-{seed}", header, [one for one in plays if _listed(one, header)])
+
+
+def _listed(play: Play, header: Header) -> bool:
+    return (play.outcome or play.action) not in UNLISTED[header.coverage] or (
+        header.rules.is_shootout(play.period)
+    )
 
 
 @dataclass
@@ -63,10 +76,17 @@ class Minor:
     seconds_left: int = 120
 
 
-class Rink:
-    """A game in progress."""
+class Ice:
+    """A game in progress. Assists have their own dice, so that they change nothing else."""
 
-    def __init__(self, dice: random.Random, header: Header, habits: Mapping[str, Habit]) -> None:
+    def __init__(
+        self,
+        dice: random.Random,
+        passes: random.Random,
+        header: Header,
+        habits: Mapping[str, Habit],
+    ) -> None:
+        self.passes, self.rink = passes, header.rink
         self.dice, self.rules, self.habits = dice, header.rules, habits
         self.board = Scoreboard(header.rules)
         self.plays: list[Play] = []
@@ -85,7 +105,7 @@ class Rink:
         self.pulled: Side | None = None
 
     def play_game(self) -> list[Play]:
-        while not self.board.winner:
+        while not self.board.over:
             self.period, self.clock, self.pulled = self.period + 1, 0, None
             self._record(PERIOD_START)
             if self.rules.is_shootout(self.period):
@@ -99,7 +119,7 @@ class Rink:
     def _play_period(self) -> None:
         length = self.rules.length(self.period)
         self._faceoff("home", 0)
-        while not self.board.winner:
+        while not self.board.over:
             self.rebound = self.rebound and self.dice.random() < 0.11
             gap = self.dice.expovariate(1 / (1 if self.rebound else SECONDS_BETWEEN_PLAYS))
             self._run_clock(min(1 + int(gap), length - self.clock))
@@ -125,7 +145,11 @@ class Rink:
     def _pull_goalie(self, seconds_left: int) -> None:
         for side in SIDES:
             behind = -self._lead(side)
-            if self.period == PERIODS and 0 < behind <= 3 and seconds_left < 50 + 55 * behind:
+            if (
+                self.period == self.rules.periods
+                and 0 < behind <= 3
+                and seconds_left < 50 + 55 * behind
+            ):
                 self.pulled = side
 
     def _in_box(self, side: Side) -> int:
@@ -133,7 +157,7 @@ class Rink:
 
     def _count(self, side: Side) -> int:
         """Skaters on the ice. A team never has under three, so its opponent gains one instead."""
-        full = self.rules.overtime_skaters if self.period > PERIODS else 5
+        full = self.rules.overtime_skaters if self.period > self.rules.periods else 5
         ours, theirs = full - self._in_box(side), full - self._in_box(other(side))
         return ours + max(0, 3 - min(ours, theirs)) + (self.pulled == side)
 
@@ -145,21 +169,32 @@ class Rink:
             self.puck = "home" if self.dice.random() < home else "away"
             self.attacking = self.dice.random() < (0.9 if edge else 0.76)
 
-    def _who(self, side: Side, action: str) -> Player:
-        """One of the line and the defence pair whose shift it is."""
+    def _on_ice(self, side: Side) -> list[Player]:
+        """The line and the defence pair whose shift it is."""
         shift = self.period + self.clock // SHIFT_SECONDS
         on_ice = []
         for defence, size in ((False, 3), (True, 2)):
             bench = [player for player in self.skaters[side] if (player.position == "D") == defence]
             on_ice += [bench[(shift * size + seat) % len(bench)] for seat in range(size) if bench]
+        return on_ice
+
+    def _who(self, side: Side, action: str) -> Player:
+        on_ice = self._on_ice(side)
         appetites = [self.habits[player.id].appetite.get(action, 1.0) for player in on_ice]
         return self.dice.choices(on_ice, appetites)[0]
+
+    def _assists(self, scorer: Player) -> tuple[str, ...]:
+        mates = list(dict.fromkeys(one.id for one in self._on_ice(scorer.side) if one != scorer))
+        count = self.passes.choices(range(len(ASSISTS)), ASSISTS)[0]
+        return tuple(self.passes.sample(mates, min(count, len(mates))))
 
     def _pick(self, weights: Mapping[str, int]) -> str:
         return self.dice.choices(list(weights), list(weights.values()))[0]
 
     def _record(self, action: str, player: Player | None = None, **fields: Any) -> None:
         last = self.plays[-1].place if self.plays else (0, 0, 0)
+        if "x" in fields:
+            fields["x"], fields["y"] = self.rink.own(fields["x"], fields["y"])
         play = Play(
             id=str(len(self.plays) + 1),
             period=self.period,
@@ -273,6 +308,7 @@ class Rink:
             x=float(GOAL_LINE - depth),
             y=float(y),
             detail=kind,
+            assists=self._assists(shooter) if outcome == "goal" else (),
         )
         self.rebound = outcome == "saved"
         if outcome == "goal":
@@ -283,15 +319,17 @@ class Rink:
 
     def _after_goal(self, side: Side) -> None:
         self.pulled = None
-        if self._in_box(other(side)) > self._in_box(side):  # a power-play goal ends one minor
-            self.minors.remove(next(minor for minor in self.minors if minor.side != side))
-        if not self.board.winner:
+        short = max(SIDES, key=self._in_box)
+        uneven = self._in_box(short) > self._in_box(other(short))
+        if uneven and (side != short or self.rules.short_handed_goal_ends_minor):
+            self.minors.remove(next(minor for minor in self.minors if minor.side == short))
+        if not self.board.over:
             self._faceoff(side, 0)
 
     def _shootout(self) -> None:
         self.minors = []
         turn = 0
-        while not self.board.winner:
+        while not self.board.over:
             side = SIDES[turn % 2]
             order = sorted(self.skaters[side], key=lambda player: player.position == "D")
             scored = self.dice.random() < 0.32

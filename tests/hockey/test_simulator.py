@@ -4,12 +4,14 @@ from itertools import pairwise
 import pytest
 from msgspec.structs import replace
 
-from hockey.game import PLAYOFF_RULES, Header, Team, game_order
-from hockey.scoreboard import Scoreboard, strength
+from hockey.game import PLAYOFF_RULES, Header, Rules, Team, game_order
+from hockey.scoreboard import Scoreboard, skaters, strength
 from hockey.simulator.games import simulate
 from hockey.simulator.players import Habit
 from streaming import wire
 from streaming.records import Changes
+from tests.engines.scoring import HEADER
+from tests.hockey.test_scoreboard import HALVES, METRES
 
 
 @pytest.fixture(scope="module")
@@ -103,3 +105,44 @@ def test_a_given_habit_shows():
     assert len(shots) > 5
     assert sum(play.y for play in shots) / len(shots) < -12
     assert not any(play.action == "hit" for play in his)
+
+
+def test_goals_are_assisted_by_teammates(games):
+    counts = []
+    for game in games:
+        sides = {player.id: player.side for player in game.header.roster}
+        for goal in (play for play in game.plays if play.outcome == "goal" and play.period < 5):
+            assert len({goal.player, *goal.assists}) == 1 + len(goal.assists)
+            assert {sides[player] for player in goal.assists} <= {goal.side}
+            counts.append(len(goal.assists))
+    assert sum(counts) / len(counts) == pytest.approx(1.7, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("coverage", "listed"), [("on_goal", {"goal", "saved"}), ("goals", {"goal"})]
+)
+def test_a_leagues_header_is_obeyed(coverage, listed):
+    header = simulate(0).header
+    roster = tuple(replace(p, position="F") if p.position in "CLR" else p for p in header.roster)
+    header = replace(header, roster=roster, rules=HALVES, rink=METRES, coverage=coverage)
+    games = [simulate(seed, header) for seed in range(20)]
+    boards = [Scoreboard(HALVES, game.plays, METRES) for game in games]
+    plays = [play for game in games for play in game.plays]
+    assert all(board.over and not board.doubt(board.last) for board in boards)
+    assert {board.winner for board in boards} == {"home", "away", None}
+    assert max(play.place[:2] for play in plays) == (2, 1500)
+    assert {play.outcome for play in plays} == {None, *listed}
+    assert "blocked_shot" not in {play.action for play in plays}
+    assert 26 < max(abs(play.x or 0) for play in plays) <= 30
+
+
+@pytest.mark.parametrize("ends", [False, True])
+def test_a_short_handed_goal_ends_the_minor_if_the_rules_say_so(ends):
+    header = replace(HEADER, rules=Rules(short_handed_goal_ends_minor=ends))
+    faceoffs = [
+        after
+        for seed in range(100)
+        for play, after in pairwise(simulate(seed, header).plays)
+        if play.outcome == "goal" and skaters(play) == "4v5" and play.period < 4
+    ]
+    assert {skaters(faceoff) == "5v5" for faceoff in faceoffs} == {ends}

@@ -299,7 +299,9 @@ def test_whatever_befalls_the_input_the_game_is_the_sources_or_stale(model, seed
                 [
                     changes(game, plays=(play,), retract=(old.id,)),
                     changes(game, plays=(replace(old, outcome="goal", x=dice.random()), play)),
-                    changes(game, plays=(replace(old, action="hit", outcome=None), play)),
+                    changes(
+                        game, plays=(replace(old, action="hit", outcome=None, assists=()), play)
+                    ),
                 ]
             )
         source.edit(record)

@@ -19,7 +19,9 @@ TIED = [*goals(2, 2), play(3, 1200, "period_end", None)]
 
 
 def outlooks(left, lead, pulled=0, advantage=0):
-    row = np.broadcast_arrays(left, max(lead, 0), max(-lead, 0), pulled, advantage, 0.16, 0.68, 0)
+    row = np.broadcast_arrays(
+        left, max(lead, 0), max(-lead, 0), pulled, advantage, 0.16, 0.68, 0, 0
+    )
     return Situation(*np.stack(row, 1).astype(np.float32).T)
 
 
@@ -59,7 +61,9 @@ def test_a_goal_never_hurts_the_scorers_team(model, seed):
     wins = predict(model, game.plays, game.header).home_win
     for at, goal in enumerate(game.plays):
         if goal.outcome == "goal":
-            saved = home_win(model, [*game.plays[:at], replace(goal, outcome="saved")], game.header)
+            saved = home_win(
+                model, [*game.plays[:at], replace(goal, outcome="saved", assists=())], game.header
+            )
             sign = 1 if goal.side == "home" else -1
             assert sign * (wins[at + 1] - saved) >= -1e-6
             assert sign * (wins[at + 1] - wins[at]) >= -1e-3

@@ -40,3 +40,10 @@ def test_the_home_teams_advantage(plays, man_seconds):
     for each in plays:
         box.step(each, Rules().second(each.period, each.clock))
     assert box.advantage(plays[-1].clock, 3600) == man_seconds
+
+
+def test_a_short_handed_goal_may_end_the_minor():
+    box = PenaltyBox(Rules(short_handed_goal_ends_minor=True))
+    box.step(call(10, "away"), 10)
+    box.step(shot(1, 40, "away", "goal", away_skaters=4), 40)
+    assert box.advantage(40, 3600) == 0
