@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from hockey.changes import Changes as Changes
+from hockey.changes import Check as Check
+from hockey.changes import Every
 from hockey.game import (
-    MAX_PLAYS,
     Clock,
     Header,
     Id,
@@ -19,45 +21,13 @@ from hockey.game import (
     Period,
     Place,
     Play,
-    Record,
     Side,
-    Text,
 )
 from hockey.scoreboard import Status, Strength
 
 # The bounds also keep out NaN and infinity, and leave room for single precision's rounding.
 Chance = Annotated[float, Meta(ge=-0.001, le=1.001)]
 Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
-Every = Annotated[float, Meta(gt=0, le=3600)]  # seconds until the next heartbeat
-
-
-class Check(Record, frozen=True):
-    """What the source holds once a record is applied. The worker holds its own game against it."""
-
-    plays: int | None = None
-    home_goals: int | None = None  # without the shootout
-    away_goals: int | None = None
-    digest: int | None = None
-    doubt: Text | None = None  # why the source itself may be wrong
-
-
-class Changes(Record, frozen=True):
-    """An input record: changes to one game, applied as a whole."""
-
-    version: int
-    game: Id
-    # The bound refuses micro- and nanoseconds, which would outrank every later run for good.
-    run: Annotated[int, Meta(ge=0, lt=10**13)]
-    header: Header | None = None
-    plays: Annotated[tuple[Play, ...], Meta(max_length=MAX_PLAYS)] = ()
-    retract: Annotated[tuple[Id, ...], Meta(max_length=MAX_PLAYS)] = ()
-    heartbeat: Every | None = None
-    check: Check | None = None
-
-    def __post_init__(self) -> None:
-        count = len(self.plays) + len(self.retract)
-        if count > 1 and len({play.id for play in self.plays}.union(self.retract)) < count:
-            raise ValueError("a play's id appears twice among `plays` and `retract`")
 
 
 class Output(Struct, gc=False):
@@ -139,7 +109,7 @@ class Chances(Struct, gc=False):
     """The forecast."""
 
     home_win: Chance
-    overtime: Chance
+    overtime: Chance  # that the game goes beyond regulation, if only to a shootout
     margin: Number
     margin_probs: list[Chance]
     scores: list[Score]
@@ -202,10 +172,14 @@ class GameRecord(_Game):
     source: str | None = None
     doubt: str | None = None
     draw: Chance = 0.0
-    scorers: list[NextScorer] = []
+    scorers: list[NextScorer] = msgspec.field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.header = _checked(bytes(self.header))[0]
+
+    @property
+    def away_win(self) -> float:
+        return max(0.0, 1 - self.home_win - self.draw)
 
     def read_header(self) -> Header:
         return _checked(bytes(self.header))[1]

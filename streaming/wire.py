@@ -1,15 +1,16 @@
 """Records as bytes. docs/wire.md describes them for other people's producers and consumers."""
 
 import time
-from typing import Any, Final
+from typing import Any
 
 import msgpack
 import msgspec
 
+from hockey.changes import VERSION as VERSION
+from hockey.changes import unknown_version
 from hockey.errors import RinkcastError
 from streaming.records import KINDS, AnyOutput, Changes, Retraction
 
-VERSION: Final = 1
 MAX_RECORD_BYTES = 512 * 1024
 HEARTBEAT_SECONDS = 5.0
 MAX_RUN_AHEAD_MS = 24 * 3_600_000  # more than any time zone taken for UTC
@@ -49,10 +50,10 @@ def decode_input(key: bytes | None, value: bytes | None) -> Changes:
         raise Rejection(f"the record has {len(value):,} bytes; the limit is {MAX_RECORD_BYTES:,}")
     try:
         changes = _decode_changes(value)
-    except (ValueError, RecursionError) as error:
+    except UNREADABLE as error:
         raise Rejection(_diagnose(value, error)) from None
     if changes.version != VERSION:
-        raise Rejection(_unknown_version(changes.version))
+        raise Rejection(unknown_version(changes.version))
     if key != changes.game.encode():
         raise Rejection(f"the key {key and key[:200]!r} is not the record's game {changes.game!r}")
     return changes
@@ -61,19 +62,15 @@ def decode_input(key: bytes | None, value: bytes | None) -> Changes:
 def _diagnose(value: bytes, error: Exception) -> str:
     try:
         version = _decode_version(value).version  # a newer format fails on its new fields first
-    except (ValueError, RecursionError):
+    except UNREADABLE:
         version = VERSION
     if version != VERSION:
-        return _unknown_version(version)
+        return unknown_version(version)
     try:
         msgpack.unpackb(value, strict_map_key=False)
     except (ValueError, TypeError):
         return "the value is not msgpack"
     return f"not a valid input record: {error}"[:500]
-
-
-def _unknown_version(version: object) -> str:
-    return f"the record has format version {version}, and this rinkcast reads version {VERSION}"
 
 
 def decode_output(topic: str, value: bytes | None) -> AnyOutput:
@@ -96,5 +93,5 @@ def decode_map(value: bytes | None) -> dict[str, Any]:
     if not isinstance(record, dict):
         raise RinkcastError("the value is not a msgpack map")
     if record.get("version") != VERSION:
-        raise RinkcastError(_unknown_version(record.get("version")))
+        raise RinkcastError(unknown_version(record.get("version")))
     return record

@@ -1,12 +1,12 @@
 """A game's header and plays as its feed now has them, through any corrections."""
 
-import zlib
 from bisect import bisect_left
 from typing import NamedTuple
 
-from hockey.game import MAX_PLAYS, Header, Play, Rules, game_order
+from hockey.changes import digest
+from hockey.game import MAX_PLAYS, Header, Play, game_order
 from streaming.records import Changes
-from streaming.wire import Rejection, encode
+from streaming.wire import Rejection
 
 
 class Edit(NamedTuple):
@@ -35,17 +35,7 @@ class GameLog:
         self.newest: Play | None = None  # the last to arrive
 
     def digest(self) -> int:
-        return zlib.crc32(encode((self.header, self.plays)))
-
-    def goals(self) -> tuple[int, int]:
-        """Home and away, without the shootout."""
-        rules = self.header.rules if self.header else Rules()
-        sides = [
-            play.side
-            for play in self.plays
-            if play.outcome == "goal" and not rules.is_shootout(play.period)
-        ]
-        return sides.count("home"), sides.count("away")
+        return digest(self.header, self.plays)
 
     def no_edit(self) -> Edit:
         return Edit(len(self.plays), True, [], self.header, [])

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from hockey.game import GAME_END, PENALTY, PERIOD_END, Header, Id, Play
 from streaming import wire
-from streaming.records import Changes, Check, Gap, Gaps
+from streaming.records import Changes, Gap, Gaps
 from streaming.scoring.game_log import Edit, GameLog
 
 MAX_GAPS = 32  # beyond these, only the whole game will do
@@ -33,7 +33,7 @@ class Glimpse(NamedTuple):
 def _sound(value: object, kind: Any) -> Any:
     try:
         return msgspec.convert(value, kind)
-    except (ValueError, RecursionError):
+    except wire.UNREADABLE:
         return None
 
 
@@ -108,7 +108,7 @@ def after(gaps: Gaps, changes: Changes, edit: Edit | None, log: GameLog) -> Gaps
     """The gaps once a record has been applied to the log, which has a header."""
     run, check = changes.run, changes.check
     sent = {play.id for play in changes.plays}.union(changes.retract) if gaps else set()
-    failed = check and _failure(check, log)
+    failed = check and check.failure(log.header, log.plays)
     # With one play and no header, a record that has all the game is just a correction.
     whole = len(changes.plays) == len(log.plays) > (changes.header is None)
     whole |= bool(check and check.digest is not None and not failed)
@@ -131,17 +131,3 @@ def after(gaps: Gaps, changes: Changes, edit: Edit | None, log: GameLog) -> Gaps
     if check and check.doubt:
         left.append(Gap(run, "source", check.doubt))
     return tuple(left)
-
-
-def _failure(check: Check, log: GameLog) -> str | None:
-    if check.home_goals is not None or check.away_goals is not None:
-        for side, theirs, ours in zip(
-            ("home", "away"), (check.home_goals, check.away_goals), log.goals(), strict=True
-        ):
-            if theirs not in (None, ours):
-                return f"the source has {theirs} {side} goals, and the worker {ours}"
-    if check.plays not in (None, len(log.plays)):
-        return "the source and the worker have different numbers of plays"
-    if check.digest is not None and check.digest != log.digest():
-        return "the source's header or plays differ from the worker's"
-    return None

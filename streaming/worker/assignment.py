@@ -2,14 +2,14 @@
 
 import asyncio
 import time
-import zlib
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
 
 import structlog
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from streaming.kafka.patches import LostBatch
+from streaming.kafka.reader import is_replaced, landmark_of
 from streaming.records import Heartbeat, Rejected
 from streaming.scoring.scorer import FULL_ROWS, Scorer
 from streaming.worker import metrics
@@ -17,7 +17,7 @@ from streaming.worker.faust_app import App, Fetch, Offsets
 from streaming.worker.health import Health
 from streaming.worker.partition import PartitionGames
 from streaming.worker.publisher import Publisher
-from streaming.worker.table import Landmark, Marks
+from streaming.worker.table import Marks
 
 log = structlog.get_logger()
 
@@ -32,10 +32,6 @@ class Services:
     publisher: Publisher
     scorer: Scorer
     health: Health
-
-
-def _landmark(record: ConsumerRecord) -> Landmark:
-    return record.offset, zlib.crc32(record.value or b"", (record.timestamp or 0) % 2**32)
 
 
 class Assignment:
@@ -86,7 +82,7 @@ class Assignment:
                     games.receive(one.offset, one.key, one.value, one.timestamp or 0, now)
                 if scorer.rows >= FULL_ROWS:
                     yield None
-            games.landmark = _landmark(records[-1])
+            games.landmark = landmark_of(records[-1])
         if sent := [records[0].timestamp for records in fetch.records.values()]:
             yield None
             metrics.LATENCY.observe(
@@ -106,7 +102,9 @@ class Assignment:
         ends = await services.lookups.end_offsets(parts)
         for part, games in self.partitions.items():
             cause = None
-            if games.position > ends[part] or await self._is_replaced(part, starts, ends):
+            if games.position > ends[part] or await is_replaced(
+                services.lookups, part, games.landmark, starts[part], ends[part]
+            ):
                 cause = "its input topic was made anew, and records may have been lost with the old"
                 self.inherited.pop(part, None)
                 self.horizon[part] = ends[part]
@@ -121,16 +119,3 @@ class Assignment:
             games.position = max(games.position, starts[part])
         places = {part: games.position for part, games in self.partitions.items()}
         self._seeks = await services.app.read_plays(places)
-
-    async def _is_replaced(self, part: TopicPartition, starts: Offsets, ends: Offsets) -> bool:
-        """Kafka's offsets start again with a new topic, so a record that was read is looked up."""
-        lookups, landmark = self.services.lookups, self.partitions[part].landmark
-        if landmark is None or landmark[0] < starts[part]:
-            return False
-        lookups.assign([part])
-        lookups.seek(part, landmark[0])
-        found: list[ConsumerRecord] = []
-        while not found and await lookups.position(part) < ends[part]:
-            found = (await lookups.getmany(timeout_ms=200, max_records=1)).get(part, [])
-        lookups.unsubscribe()
-        return not found or _landmark(found[0]) != landmark

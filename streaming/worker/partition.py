@@ -6,6 +6,7 @@ import structlog
 from msgspec.structs import replace
 
 from streaming import wire
+from streaming.kafka.reader import Landmark
 from streaming.records import Changes, Gap, Gaps, Heartbeat, Rejected
 from streaming.scoring import gaps
 from streaming.scoring.game_log import Edit, GameLog
@@ -57,7 +58,7 @@ class PartitionGames:
         self._restore(now)
         # These two are Kafka's offsets. All others have the shift added, so that they only rise.
         self.position = self.saved.position if self.saved else 0
-        self.landmark: table.Landmark | None = self.saved.landmark if self.saved else None
+        self.landmark: Landmark | None = self.saved.landmark if self.saved else None
         self._shift = self.saved.shift if self.saved else 0
 
     def receive(

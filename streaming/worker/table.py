@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from hockey.errors import RinkcastError
+from streaming.kafka.reader import Landmark
 from streaming.records import Gaps
 from streaming.wire import Versioned
 
@@ -14,7 +15,6 @@ VERSION = 1
 
 Received = tuple[int, bytes]  # an input record's offset and value
 Write = tuple[bytes, bytes | None]  # a changelog record; None deletes the row
-Landmark = tuple[int, int]  # the Kafka offset and checksum of an input record that was read
 Marks = dict[str, list[int]]  # for each output topic, an offset in each partition
 
 
