@@ -14,10 +14,10 @@ from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.topics import Intake
 from streaming.gateway.state.breakdown import Breakdown
 from streaming.gateway.state.history import MAX_DELAY
+from streaming.gateway.state.store import CLOCK_SECONDS
 from streaming.kafka.cluster import Cluster
 from streaming.records import GameRecord
 
-CLOCK_SECONDS = 0.05  # how finely delays and staleness are followed
 TROUBLES = {"feed": "its feed or worker is silent or behind", "broker": "Kafka is out of reach"}
 
 

@@ -23,7 +23,7 @@ from streaming.gateway.state.store import Freshness, Store
 from streaming.records import GameRecord
 
 LIKENESSES = 3
-LISTED = (*GameRecord.__struct_fields__, "text")
+LISTED = (*(name for name in GameRecord.__struct_fields__ if name != "scorers"), "text")
 SOCKET_BYTES = 128 * 1024  # the kernel would hold megabytes for a reader that has stopped
 
 
@@ -73,7 +73,7 @@ class Api:
         ]
 
     async def games(self, request: web.Request) -> web.Response:
-        """Tonight's games by id, each with its newest `game` record and its health."""
+        """Tonight's games by id, each with its newest `game` record (no `scorers`) and health."""
         return json_response(
             [
                 {key: frame.fields[key] for key in LISTED} | asdict(health)

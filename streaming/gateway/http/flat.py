@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any
@@ -16,7 +17,7 @@ from streaming.gateway.state import words
 from streaming.gateway.state.breakdown import Breakdown, Split
 from streaming.gateway.state.history import Entry, Frame
 from streaming.gateway.state.store import Freshness
-from streaming.records import GameRecord, Shootout
+from streaming.records import GameRecord, Score, Shootout
 
 FlatRow = dict[str, Any]
 Cells = Iterator[tuple[str, Any]]
@@ -34,6 +35,10 @@ def row_of(frame: Frame, health: Freshness) -> FlatRow:
         # Some systems bind a column by its number, so new ones go last.
         *_by_strength(frame.breakdown, SIDES, "empty_net", "penalty_shot"),
         ("doubt", health.doubt),
+        ("league", frame.standing.read_header().league),
+        *_number("draw", frame.standing.draw, lambda _: words.Words.of(frame.standing).draw or ""),
+        *_by_period(frame.standing, frame.breakdown, SIDES, "p4"),
+        *_scorers(frame.standing),
     ]
     # An empty string, not null: some systems drop a column whose first value is null.
     return {
@@ -65,41 +70,54 @@ def _about(game: GameRecord, health: Freshness) -> Cells:
 
 
 def _forecast(game: GameRecord) -> Cells:
-    text = words.Words.of(game)
+    text, rules = words.Words.of(game), game.read_header().rules
 
     def show(chance: float) -> str:
         return words.percent(chance, game.status == "final")
 
     yield from _number("home_win", game.home_win, lambda _: text.home_win)
-    yield from _number("away_win", 1 - game.home_win, lambda _: text.away_win)
-    yield from _number(
-        "overtime",
-        game.overtime,
-        lambda p: words.percent(p, game.status == "final" or game.period > 3),
-    )
+    yield from _number("away_win", game.away_win, lambda _: text.away_win)
+    never = not (rules.overtime_seconds or rules.shootout)
+    settled = never or game.status == "final" or game.period > rules.periods
+    yield from _number("overtime", game.overtime, lambda chance: words.percent(chance, settled))
     yield from _number("margin", game.margin, words.signed)
     for n in range(3):
         key, score = f"likely_{n + 1}", game.scores[n] if n < len(game.scores) else None
         yield f"{key}_home", score and score.home
         yield f"{key}_away", score and score.away
-        leader = score and (game.home if score.home > score.away else game.away)
-        goals = sorted((score.home, score.away)) if score else (0, 0)
-        yield f"{key}_text", score and f"{leader} {goals[1]}-{goals[0]}"
+        yield f"{key}_text", score and _final(game, score)
         yield from _number(f"{key}_chance", score.chance if score else None, show)
 
 
+def _final(game: GameRecord, score: Score) -> str:
+    fewer, more = sorted((score.home, score.away))
+    winner = "Draw" if fewer == more else game.home if score.home == more else game.away
+    return f"{winner} {more}-{fewer}"
+
+
+def _scorers(game: GameRecord) -> Cells:
+    roster = {player.id: player for player in game.read_header().roster}
+    for n in range(3):
+        key, scorer = f"scorer_{n + 1}", game.scorers[n] if n < len(game.scorers) else None
+        player = roster.get(scorer.player) if scorer else None
+        yield f"{key}_text", player and player.name
+        yield f"{key}_team_text", player and getattr(game, player.side)
+        yield from _number(f"{key}_chance", scorer.chance if scorer else None, words.percent)
+
+
 def _totals(game: GameRecord, plays: Breakdown) -> Cells:
-    periods = {
-        "p1": plays.xg_by_period[:1],
-        "p2": plays.xg_by_period[1:2],
-        "p3": plays.xg_by_period[2:3],
-        "ot": plays.xg_by_period[3:],
-    }
     for side in SIDES:
-        yield from _number(f"{side}_xg", total := getattr(game, f"{side}_xg"))
-        for name, splits in periods.items():
-            yield from _xg(side, name, [] if total is None else splits)
+        yield from _number(f"{side}_xg", getattr(game, f"{side}_xg"))
+        yield from _by_period(game, plays, [side], "p1", "p2", "p3", "ot")
         yield from _by_strength(plays, [side], "even", "power_play", "short_handed")
+
+
+def _by_period(game: GameRecord, plays: Breakdown, sides: Iterable[Side], *names: str) -> Cells:
+    periods, splits = game.read_header().rules.periods, defaultdict(list)
+    for split in plays.xg_by_period if game.home_xg is not None else ():
+        splits[f"p{split.period}" if split.period <= periods else "ot"].append(split)
+    for side, name in product(sides, names):
+        yield from _xg(side, name, splits[name])
 
 
 def _by_strength(plays: Breakdown, sides: Iterable[Side], *names: str) -> Cells:
@@ -133,7 +151,7 @@ def _blank_row() -> FlatRow:
     team = {"id": "-", "name": "", "abbrev": ""}
     header = msgspec.Raw(msgspec.msgpack.encode({"home": team, "away": team}))
     fields: FlatRow = dict.fromkeys(GameRecord.__struct_fields__, 0)
-    fields |= {"header": header, "scores": [], "shootout": Shootout((), ())}
+    fields |= {"header": header, "scores": [], "scorers": [], "shootout": Shootout((), ())}
     frame = Frame(Entry((0, 0), 0, 0, GameRecord(**fields)), Breakdown())
     return row_of(frame, Freshness(True, None, 0, 0))
 

@@ -13,10 +13,9 @@ from msgspec.structs import asdict
 from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.topics import Intake
 from streaming.gateway.state.history import Frame
-from streaming.gateway.state.store import MAX_ASKED, MAX_LISTED, Freshness
+from streaming.gateway.state.store import CLOCK_SECONDS, MAX_ASKED, MAX_LISTED, Freshness
 
 MAX_STREAMED_GAMES = MAX_ASKED - MAX_LISTED
-CLOCK_SECONDS = 0.05  # how finely delays and staleness are followed
 TICK_SECONDS = 2
 SEND_SECONDS = 10
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args
 
 from msgspec import Meta, Struct
 
-from hockey.game import GAME_END, LAST_PERIOD, PERIODS, Header, Outcome, Rules, Side, other
+from hockey.game import GAME_END, LAST_PERIOD, Header, Outcome, Rules, Side, other
+from hockey.rink import HALF_LENGTH, HALF_WIDTH
 from hockey.scoreboard import Strength, clock_face
 from streaming.gateway.state import words
 from streaming.gateway.state.versions import Career, Run
@@ -33,6 +34,7 @@ class Moment(Struct, gc=False):
     home_score: int
     away_score: int
     home_win: float
+    draw: float
     home_win_text: str
 
 
@@ -45,7 +47,7 @@ else:
 
 
 class Shot(_Shot):
-    """An unblocked attempt outside a shootout, with both teams' totals after it."""
+    """A listed, unblocked attempt outside a shootout, with both teams' totals after it."""
 
     xg_text: str
 
@@ -114,6 +116,10 @@ class Breakdown(Struct, gc=False):
     xg_by_strength: list[StrengthSplit] = []
     xg_by_player: list[Shooter] = []
     goalies: list[Goalie] = []
+    boards: Annotated[
+        tuple[float, float],
+        Meta(description="The x of the rink's end and the y of its side, as a shot's."),
+    ] = HALF_LENGTH, HALF_WIDTH
 
 
 M = TypeVar("M", bound=Moment)
@@ -135,8 +141,7 @@ def break_down(standing: GameRecord, run: Run) -> Breakdown:
     xg = run.xg.at(standing.rev)
     if not _agree(standing, header, forecasts, xg):
         return Breakdown()
-    # Plays of an overtime that there cannot be are in no chart.
-    forecasts = [forecast for forecast in forecasts if forecast.period <= standing.period]
+    forecasts = [forecast for forecast in forecasts if _was_played(forecast, standing, rules)]
     starts = _starts(rules)
     timeline = [_moment(Moment, forecast, starts) for forecast in forecasts]
     shots = [
@@ -162,12 +167,20 @@ def break_down(standing: GameRecord, run: Run) -> Breakdown:
         ],
         xg_by_player=_by_player(shots, goals),
         goalies=_by_goalie(shots),
+        boards=header.rink.standard(header.rink.length / 2, header.rink.width / 2),
     )
     if standing.home_xg is None:
         plays.xg_by_strength, plays.xg_by_player = [], []
         for split in plays.xg_by_period:
             split.home_xg = split.away_xg = split.home_shots = split.away_shots = None
     return plays
+
+
+def _was_played(forecast: ForecastRecord, standing: GameRecord, rules: Rules) -> bool:
+    """A play at a time that the game cannot have is in no chart."""
+    return forecast.period <= standing.period and not rules.overruns(
+        forecast.period, forecast.clock
+    )
 
 
 def _agree(
@@ -181,7 +194,8 @@ def _agree(
         return True
     if any(shot.play not in xg or xg[shot.play].facts != shot.facts for shot in shots):
         return False
-    last = next((each for each in forecasts[::-1] if each.period <= standing.period), forecasts[-1])
+    played = (each for each in forecasts[::-1] if _was_played(each, standing, header.rules))
+    last = next(played, forecasts[-1])
     totals = (xg[shots[-1].play].home_xg, xg[shots[-1].play].away_xg) if shots else (0, 0)
     return (
         (last.play, last.period, last.clock) == (standing.play, standing.period, standing.clock)
@@ -194,7 +208,7 @@ def _agree(
 
 def _starts(rules: Rules) -> list[int]:
     """When each period starts, indexed by its number."""
-    return [0, *accumulate(map(rules.period_seconds, range(1, LAST_PERIOD)), initial=0)]
+    return [0, *accumulate(map(rules.length, range(1, LAST_PERIOD)), initial=0)]
 
 
 def _moment(kind: type[M], forecast: ForecastRecord, starts: list[int], *more: Any) -> M:
@@ -242,7 +256,7 @@ def _by_period(
             [shot for shot in shots if shot.period == n],
             [goal for goal in goals if goal.period == n],
         )
-        for n in range(1, max(current, PERIODS) + 1)
+        for n in range(1, max(current, rules.periods) + 1)
         if not rules.is_shootout(n)
     ]
 

@@ -6,7 +6,7 @@ A worker sees one partition of one feed. Only here do all that claim to be the g
 from collections import defaultdict
 from typing import NamedTuple
 
-from hockey.game import Play
+from hockey.game import Header, Play
 from streaming.gateway.state.breakdown import Moment, Shot
 from streaming.gateway.state.history import Entry, Frame, Version, forget
 from streaming.records import Gap, Heartbeat
@@ -119,7 +119,8 @@ class Evidence:
             return False
         found = next((one for one in (*plays.shots, *plays.timeline) if one.play == gap.play), None)
         if gap.wanted and gap.wanted.outcome:
-            mended = found is not None and _is_the_shot(found, gap.wanted)
+            header = frame.standing.read_header()
+            mended = found is not None and _is_the_shot(found, gap.wanted, header)
         elif gap.wanted or gap.need == "retraction":
             mended = found is None or found.outcome is None
         else:  # it was unsound, so only its id is known
@@ -129,9 +130,9 @@ class Evidence:
         return mended
 
 
-def _is_the_shot(found: Moment, play: Play) -> bool:
+def _is_the_shot(found: Moment, play: Play, header: Header) -> bool:
     ours = found.period, found.outcome, found.side, found.player
-    placed = not isinstance(found, Shot) or (found.x, found.y) == (play.x, play.y)
+    placed = not isinstance(found, Shot) or (found.x, found.y) == header.spot(play)
     return placed and ours == (play.period, play.outcome, play.side, play.player)
 
 

@@ -3,22 +3,23 @@
 import asyncio
 import time
 import zlib
+from array import array
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from streaming.gateway.state.breakdown import Breakdown, break_down
 from streaming.gateway.state.versions import Run
 from streaming.gateway.state.words import Words
-from streaming.records import PLAY_TOPICS, AboutPlay, GameRecord, Retraction
+from streaming.records import PLAY_TOPICS, AboutPlay, GameRecord, NextScorer, Retraction
 
 MAX_DELAY = 900
 MAX_ENTRIES = 5000
@@ -29,11 +30,34 @@ COSTLY_SECONDS = 0.01  # a frame that takes longer to work out is kept ten times
 Version = tuple[int, int]
 
 
+class Scorers(NamedTuple):
+    """A record's `scorers` in a twentieth of the memory, since a delay keeps many records."""
+
+    players: tuple[str, ...]
+    chances: "array[float]"
+
+    @classmethod
+    def of(cls, scorers: list[NextScorer]) -> "Scorers":
+        scorers = sorted(scorers, key=attrgetter("player"))
+        players = _shared(tuple(one.player for one in scorers))
+        return cls(players, array("f", [one.chance for one in scorers]))
+
+    def likeliest_first(self) -> list[NextScorer]:
+        chances = (round(chance, 6) for chance in self.chances)
+        return sorted(map(NextScorer, self.players, chances), key=lambda one: -one.chance)
+
+
+@lru_cache(maxsize=1024)
+def _shared(players: tuple[str, ...]) -> tuple[str, ...]:
+    return players
+
+
 class Entry(NamedTuple):
     version: Version  # run and rev
     time: float  # of publication
     arrived: float  # 0 for a record that was read back
-    standing: GameRecord
+    standing: GameRecord  # without its scorers
+    scorers: Scorers | None = None
 
 
 def forget(items: list[Any], now: float) -> None:
@@ -48,6 +72,8 @@ class Frame:
     def __init__(self, entry: Entry, breakdown: Breakdown) -> None:
         self.entry = entry
         self.standing = entry.standing
+        if entry.scorers:
+            self.standing = replace(entry.standing, scorers=entry.scorers.likeliest_first())
         self.breakdown = breakdown
         self.outdated = False  # more of its plays have come
         self.keep_until = 0.0

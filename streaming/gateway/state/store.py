@@ -8,7 +8,7 @@ from cachetools import FIFOCache, LRUCache
 from msgspec import Meta, Struct
 
 from streaming.gateway.state.evidence import Evidence
-from streaming.gateway.state.history import Entry, Frame, History, forget
+from streaming.gateway.state.history import Entry, Frame, History, Scorers, forget
 from streaming.records import AboutPlay, ForecastRecord, GameRecord, Heartbeat, Retraction
 from streaming.wire import decode_output, is_far_ahead
 
@@ -19,6 +19,7 @@ MAX_LISTED = 64
 TONIGHT_SECONDS = 12 * 3600
 PACED_SECONDS = 300  # a run that lasts this long is no backfill
 BROKER_SECONDS = 5
+CLOCK_SECONDS = 0.05  # how finely delays and staleness are followed
 
 StaleReason = Literal["feed", "broker", "input"]
 
@@ -160,8 +161,9 @@ def entry_of(value: bytes, stamp: float, arrived: float) -> Entry:
     standing = decode_output("games", value)
     if not isinstance(standing, GameRecord) or is_far_ahead(standing.run, time.time()):
         raise ValueError("it is no `game` record, or its run is over a day ahead")
+    scorers, standing.scorers = Scorers.of(standing.scorers) if standing.scorers else None, []
     # A clock that runs fast must neither hold a record back nor keep a dead game alive.
-    return Entry((standing.run, standing.rev), min(stamp, time.time()), arrived, standing)
+    return Entry((standing.run, standing.rev), min(stamp, time.time()), arrived, standing, scorers)
 
 
 def play_of(base: str, value: bytes) -> AboutPlay | Retraction:

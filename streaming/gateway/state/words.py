@@ -2,13 +2,18 @@
 
 from msgspec import Struct
 
-from hockey.game import PERIODS
 from streaming.records import GameRecord
+
+NAMED_SCORERS = 6
+
+
+def _whole(chance: float) -> int:
+    return int(chance * 100 + 0.5)
 
 
 def percent(chance: float, settled: bool = False) -> str:
     """Only a game that is over has certainties."""
-    whole = int(chance * 100 + 0.5)
+    whole = _whole(chance)
     if not settled and not 0 < whole < 100:
         return ">99%" if whole else "<1%"
     return f"{whole}%"
@@ -30,19 +35,29 @@ class Words(Struct, gc=False):
     home_win: str
     away_win: str
     scores: list[str]  # the chance of each of the likeliest
+    draw: str | None  # None if the rules have no draws
+    scorers: list[str]  # the chance of each of the first few
 
     @classmethod
     def of(cls, game: GameRecord) -> "Words":
-        final, name, overtime = game.status == "final", game.period_name, game.period > PERIODS
+        rules = game.read_header().rules
+        final, name, overtime = (
+            game.status == "final",
+            game.period_name,
+            game.period > rules.periods,
+        )
         stage = {"pregame": "Pregame", "final": f"Final/{name}" if overtime else "Final"}.get(
             game.status,
             "Shootout" if name == "SO" else f"End of {name}" * (game.status == "intermission"),
         )
-        home = int(game.home_win * 100 + 0.5) / 100  # the two add up to 100% on screen
+        home = _whole(game.home_win)  # the shares add up to 100% on screen
+        away = min(100 - home, _whole(game.away_win)) if rules.draws else 100 - home
         return cls(
             stage or (name if overtime else f"{name} period"),
             stage or f"{name} {game.time_left}",
-            percent(home, final),
-            percent(1 - home, final),
+            percent(home / 100, final),
+            percent(away / 100, final),
             [percent(score.chance, final) for score in game.scores],
+            percent((100 - home - away) / 100, final) if rules.draws else None,
+            [percent(scorer.chance) for scorer in game.scorers[:NAMED_SCORERS]],
         )
