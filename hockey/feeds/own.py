@@ -53,7 +53,8 @@ def encode(game: Game, run: int = 0) -> bytes:
 def _parse(text: str) -> GameFile:
     try:
         # msgspec would take the last of a repeated key, and places a fault by its byte.
-        version = json.loads(text, object_pairs_hook=_without_repeats).get("version", VERSION)
+        fields = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse)
+        version = fields.get("version", VERSION)
         if version != VERSION and isinstance(version, int):  # its new fields would fail first
             raise RinkcastError(unknown_version(version))
         return msgspec.json.decode(text, type=GameFile)
@@ -69,3 +70,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"`{key}` appears twice in {fields.get('id', 'one map')}")
     return fields
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"JSON has no {constant}; write null for a number that is not known")

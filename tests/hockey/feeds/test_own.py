@@ -95,7 +95,7 @@ FAULTS = {
     "metres": METRIC,
     "not valid JSON": TEXT[:-100],
     "holds one record": TEXT + TEXT,
-    "not a valid game file": TEXT.replace('"clock":0', '"clock":NaN', 1),
+    "JSON has no NaN": TEXT.replace('"clock":0', '"clock":NaN', 1),
     f"length <= {MAX_PLAYS}": FIELDS | {"plays": [PLAYS[0]] * (MAX_PLAYS + 1)},
 }
 
