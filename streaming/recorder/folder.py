@@ -20,7 +20,7 @@ log = structlog.get_logger()
 VERSION = 1
 STATE = ".rinkcast-record"
 TABLES = (
-    "feed (topic TEXT, bookmarks BLOB)",
+    "feed (topic TEXT PRIMARY KEY, bookmarks BLOB)",
     "games (name TEXT PRIMARY KEY, recording BLOB)",
     "written (name TEXT PRIMARY KEY, sha256 BLOB)",  # the files that are ours to replace
     "due (name TEXT PRIMARY KEY, content BLOB)",  # files to write or, with no content, withdraw
@@ -45,13 +45,15 @@ class Folder:
             if not version:
                 for table in TABLES:
                     database.execute(f"CREATE TABLE {table}")
-                database.execute("INSERT INTO feed VALUES (?, '[]')", [topic])
                 database.execute(f"PRAGMA user_version = {VERSION}")
             elif version != VERSION:
                 raise RinkcastError(
                     f"{path / STATE} has format version {version}, and this rinkcast reads version "
                     f"{VERSION}; run the release that wrote it, or a later one"
                 )
+            if not database.execute("SELECT 1 FROM games").fetchone():  # a mistyped feed binds none
+                database.execute("DELETE FROM feed WHERE topic != ?", [topic])
+                database.execute("INSERT OR IGNORE INTO feed VALUES (?, '[]')", [topic])
         recorded, bookmarks = database.execute("SELECT * FROM feed").fetchone()
         if recorded != topic:
             raise RinkcastError(f"{path} records {recorded}; give {topic} a folder of its own")

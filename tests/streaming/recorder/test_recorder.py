@@ -229,8 +229,9 @@ def test_games_beyond_those_in_memory_are_on_disk(tmp_path, monkeypatch):
 
 
 def test_a_folder_has_one_recorder_one_feed_and_a_version(tmp_path):
-    with open_folder(tmp_path, "plays"), pytest.raises(RinkcastError, match="another `rinkcast"):
+    with open_folder(tmp_path, "palys"), pytest.raises(RinkcastError, match="another `rinkcast"):
         record(tmp_path)
+    assert record(tmp_path, whole(ONE_NIL)) == [ONE_NIL]
     with pytest.raises(RinkcastError, match="a folder of its own"), open_folder(tmp_path, "other"):
         pass
     database = sqlite3.connect(state := tmp_path / STATE / "state.sqlite")
