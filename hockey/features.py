@@ -4,8 +4,6 @@ Nothing here looks ahead. How a shot ended shows only in its `reward` and the `S
 """
 
 from collections.abc import Mapping
-from datetime import date
-from functools import cached_property
 from math import atan2, degrees, hypot
 from typing import NamedTuple
 
@@ -14,15 +12,15 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from hockey.forecast.penalties import PenaltyBox
-from hockey.forecast.situation import Situation, opening_situation, situation
-from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, SHOT, Header, Play, Side
+from hockey.forecast.situation import REGULATION, Situation, opening_situation, situation
+from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, PERIOD_SECONDS, SHOT, Header, Play, Side
+from hockey.lineup import Lineup
 from hockey.rink import BLUE_LINE, GOAL_LINE
 from hockey.scoreboard import Scoreboard
+from hockey.vocabulary import OPENING, UNKNOWN, Era, Vocabulary
 
 FeatureRow = tuple[float, ...]  # of COLUMNS
 
-UNKNOWN = 0  # a player or action that the vocabulary lacks
-OPENING = 1  # the action of the row before the first play
 REWARDS = {None: 0, "goal": 1, "saved": 2, "missed": 3}
 LONG_AGO = 300  # seconds
 # A shot without a place is nearly always a goal, so the gap is filled in and never flagged.
@@ -40,7 +38,7 @@ class PlayColumns(Struct, gc=False):
     side: int = 0  # 1 at home, -1 away, 0 for no team
     x: float = 0
     y: float = 0
-    second: float = 0
+    second: float = 0  # as if regulation were of the standard length
     gap: float = 0
     lead: float = 0  # before the play
     skaters: float = 0
@@ -87,66 +85,24 @@ class ShotColumns(Struct, gc=False):
     pressure: float = 0
 
 
-COLUMNS = sum((part.__struct_fields__ for part in (PlayColumns, ShotColumns, Situation)), ())
+class GameColumns(Struct, gc=False):
+    """The same in every row."""
+
+    league: int = UNKNOWN
+    season: int = UNKNOWN
+    on_goal: int = 0  # the scorers list no misses
+
+
+# A stored graph reads its columns by position, so a new one goes at the end.
+_PARTS = PlayColumns, ShotColumns, Situation, GameColumns
+COLUMNS = sum((part.__struct_fields__ for part in _PARTS), ())
 COLUMN = {name: index for index, name in enumerate(COLUMNS)}
 _NO_SHOT = astuple(ShotColumns())
 
 
 def situation_in(rows: np.ndarray) -> Situation:
     """The columns that the forecast reads, of [N, COLUMNS]."""
-    return Situation(*rows.T[COLUMN["left"] :])
-
-
-class Vocabulary(Struct, frozen=True, dict=True):
-    """What a model saw in training. A list's order gives the indices in a row."""
-
-    actions: list[str]
-    shot_types: list[str]  # the commonest first: it stands in for a missing or new one
-    players: list[str]
-    last_date: date | None = None
-
-    @cached_property
-    def action_index(self) -> dict[str, int]:
-        return {action: index for index, action in enumerate(self.actions, OPENING + 1)}
-
-    @cached_property
-    def shot_type_index(self) -> dict[str | None, int]:
-        return {shot_type: index for index, shot_type in enumerate(self.shot_types, 1)}
-
-    @cached_property
-    def player_index(self) -> dict[str | None, int]:
-        return {player: index for index, player in enumerate(self.players, UNKNOWN + 1)}
-
-    @property
-    def action_count(self) -> int:
-        return OPENING + 1 + len(self.actions)
-
-    @property
-    def shot_type_count(self) -> int:
-        """With none, for other plays, and one to spare for a feed that names no types."""
-        return len(self.shot_types) + 2
-
-    @property
-    def kind_count(self) -> int:
-        """Of earlier plays: each action, and a missed shot, by us and by them."""
-        return 2 * self.action_count
-
-
-def game_date(header: Header) -> date | None:
-    try:
-        return date.fromisoformat(header.date or "")
-    except ValueError:
-        return None
-
-
-def years_between(header: Header, last_date: date | None) -> float:
-    """From the end of training to the game; 0 if either has no date."""
-    day = game_date(header)
-    return (day - last_date).days / 365.25 if day and last_date else 0.0
-
-
-def _season(day: date) -> int:
-    return day.year - (day.month < 9)
+    return Situation(*rows.T[COLUMN["left"] : COLUMN["league"]])
 
 
 class Touch(NamedTuple):
@@ -167,7 +123,7 @@ class Features:
     """Follows one game. `step` takes its plays in game order.
 
     `edge` is the home team's before the game. `starters` is what each goalie adds to it on turning
-    out to be the one who starts. Without `known_ids`, the game's ids are another league's.
+    out to be the one who starts.
     """
 
     def __init__(
@@ -176,21 +132,23 @@ class Features:
         vocabulary: Vocabulary,
         edge: float = 0.0,
         starters: Mapping[str, float] | None = None,
-        known_ids: bool = True,
     ) -> None:
         self.board = Scoreboard(header.rules)
+        self.lineup = Lineup(header)
         self._box = PenaltyBox()
-        self._situation = astuple(opening_situation(header.rules))
+        league = vocabulary.league_of(header)
+        self._era = league.era(header) if league else Era()
+        index, on_goal = league.index if league else UNKNOWN, header.coverage == "on_goal"
+        self._game = astuple(GameColumns(index, self._era.season, on_goal))
+        self._situation = astuple(opening_situation(header.rules)) + self._game
+        self._standard, self._regulation = header.rink.standard, header.rules.regulation
         self._has_xg = header.has_xg
         self._edge = self._pregame_edge = edge
         self._starters = starters or {}
         self._actions = vocabulary.action_index
         self._shot_types = vocabulary.shot_type_index
-        self._players = vocabulary.player_index if known_ids else {}
+        self._players = league.players if league else {}
         self._positions = {player.id: player.position for player in header.roster}
-        day, last = game_date(header), vocabulary.last_date
-        self._seasons_ago = max(0, _season(last) - _season(day)) if day and last else 0
-        self._years_stale = max(0.0, years_between(header, last))
         self._goalies: dict[Side | None, str] = {}  # by the team that shoots at him
         self._second = self._period = 0
         self._men = self._men_before = self._men_since = 0
@@ -208,7 +166,7 @@ class Features:
     def opening(self) -> FeatureRow:
         """The row before the first play."""
         play = PlayColumns(OPENING, skaters=5, opponents=5, edge=self._pregame_edge)
-        return astuple(play) + _NO_SHOT + astuple(opening_situation(self.board.rules))
+        return astuple(play) + _NO_SHOT + astuple(opening_situation(self.board.rules)) + self._game
 
     def step(self, play: Play) -> FeatureRow:
         board, now = self.board, self.board.rules.second(play.period, play.clock)
@@ -217,7 +175,7 @@ class Features:
         action = self._actions.get(play.action, UNKNOWN)
         if board.step(play):
             self._box.step(play, now)
-            self._situation = astuple(situation(board, self._box, play))
+            self._situation = astuple(situation(board, self._box, play)) + self._game
         if action == UNKNOWN:
             return astuple(PlayColumns()) + _NO_SHOT + self._situation
 
@@ -236,21 +194,23 @@ class Features:
             if play.side not in self._goalies:
                 self._edge += self._starters.get(play.goalie, 0.0)
             self._goalies[play.side] = play.goalie
-        x, y = play.x, play.y
-        if x is None or y is None:
+        if play.x is None or play.y is None:
             x, y = TYPICAL_SHOT if shot else (0.0, 0.0)
+        else:
+            x, y = self._standard(play.x, play.y)
         men = play.home_skaters - play.away_skaters
         if men != self._men and sign:
             self._men_before, self._men, self._men_since = self._men, men, now
+        full = self._regulation
         columns = PlayColumns(
             action=action,
             shot_type=self._shot_types.get(play.detail, 1) if shot else 0,
             reward=REWARDS[play.outcome],
-            player=self._players.get(play.player, UNKNOWN),
+            player=self._players.get(play.player or "", UNKNOWN),
             side=sign,
             x=x,
             y=y,
-            second=now,
+            second=now * REGULATION / full if now < full else now + REGULATION - full,
             gap=min(now - self._second, LONG_AGO),
             lead=lead,
             shootout=shootout,
@@ -259,6 +219,8 @@ class Features:
         columns.skaters, columns.opponents, columns.empty_net, columns.extra_attacker = ice
         chance = astuple(self._chance(play, now, sign, x, y)) if rated else _NO_SHOT
         self._second = now
+        if sign:
+            self.lineup.step(play, now, ice[0] + ice[2] - ice[1] - ice[3], x, y)
         if sign and play.action != PENALTY and (shot or play.x is not None):
             # A miss borrows the opening's index, which no earlier play has.
             kind = OPENING if play.outcome == "missed" else action
@@ -294,17 +256,17 @@ class Features:
             turn = abs(angle - degrees(atan2(mirror * attempt.y, depth)))
         return ShotColumns(
             rated=1,
-            goalie=self._players.get(self._goalies.get(play.side), UNKNOWN),
+            goalie=self._players.get(self._goalies.get(play.side, ""), UNKNOWN),
             last_kind=2 * last.kind + (last.sign == sign),
             earlier_kind=2 * earlier.kind + (earlier.sign == sign),
-            seasons_ago=self._seasons_ago,
-            years_stale=self._years_stale,
+            seasons_ago=self._era.seasons_ago,
+            years_stale=self._era.years_stale,
             defenceman=DEFENCEMAN.get(self._positions.get(play.player or ""), 0.0),
             penalty_shot=play.penalty_shot,
             distance=hypot(GOAL_LINE - x, y),
             angle=angle,
             width=width,
-            period_clock=play.clock,
+            period_clock=play.clock * PERIOD_SECONDS / self.board.rules.period_seconds,
             last_gap=last_gap,
             last_x=sign * last.x,
             last_y=mirror * last.y,

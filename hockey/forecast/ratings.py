@@ -1,4 +1,4 @@
-"""How good teams and players were when training ended, and what is left of that on game day.
+"""How good teams and players were on some day, and what is left of that on game day.
 
 All of it is in units of the edge: the log of the ratio of the two teams' scoring rates.
 """
@@ -9,8 +9,8 @@ from math import exp
 
 from msgspec import Struct, field
 
-from hockey.features import years_between
 from hockey.game import Header
+from hockey.vocabulary import years_between
 
 HOME_ICE = 0.065
 SKATERS = 18  # dressed
