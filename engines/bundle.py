@@ -12,27 +12,35 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from engines import earlier
+from engines.players import KnownPlayer, regulars
+from engines.profiles import GROUPS, Likeness, Profiles, nearest
 from hockey.errors import RinkcastError
-from hockey.features import COLUMNS, Vocabulary
+from hockey.features import COLUMNS
 from hockey.forecast.chain import Rates
+from hockey.forecast.history import History
 from hockey.forecast.ratings import Ratings
-from hockey.game import Position
+from hockey.game import NHL, Header
+from hockey.vocabulary import Vocabulary
 
-FORMAT = 2  # in format 1, the xG head also had a term for each goalie
+FORMAT = 3
 SHIPPED = Path(__file__).parent / "shipped"
 
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 GRAPH = "network.onnx"
+SCORERS_GRAPH = "scorers.onnx"
+STYLES_GRAPH = "styles.onnx"
 VOCABULARY = "vocabulary.json"
 PLAYERS = "players.json"
 RATES = "rates.json"
 RATINGS = "ratings.json"
-PROFILES = "profiles.npy"
+HISTORY = "history.npz"
+PROFILES = "profiles.npz"
 SAMPLE = "sample.npz"
-FILES = (WEIGHTS, GRAPH, VOCABULARY, PLAYERS, RATES, RATINGS, PROFILES, SAMPLE)
-
-MIN_PROFILE_GAMES = 10  # with fewer, a likeness is mostly luck
+EARLIER_PROFILES = "profiles.npy"
+IN_ALL_FORMATS = (WEIGHTS, GRAPH, VOCABULARY, PLAYERS, RATES, RATINGS, SAMPLE)
+FILES = (*IN_ALL_FORMATS, SCORERS_GRAPH, STYLES_GRAPH, HISTORY, PROFILES)
 
 Part = TypeVar("Part")
 
@@ -45,6 +53,8 @@ class Sizes(Struct, frozen=True):
     action: int = 16
     reward: int = 4
     shot_hidden: int = 64
+    styles: int = 64  # the soft counts of a play
+    profile: int = 48
     columns: int = len(COLUMNS)  # of a row, that the graph takes
     as_printed: bool = False  # the ladder of the paper's equations, which formats 1 and 2 have
 
@@ -108,24 +118,6 @@ class Manifest(Versioned, frozen=True):
     sha256: dict[str, str]
 
 
-class KnownPlayer(Struct, frozen=True):
-    """A player as of his latest game in training."""
-
-    id: str
-    name: str
-    position: Position | None
-    team_id: str
-    team_abbrev: str
-    team_name: str
-    games: int
-    last_date: date | None = None
-    number: int | None = None
-
-    @property
-    def group(self) -> str:
-        return {"D": "defence", "G": "goalie", None: "skater"}.get(self.position, "forward")
-
-
 class Bundle:
     """The files are read and checked at once, so replacing the folder cannot mix two models."""
 
@@ -141,15 +133,16 @@ class Bundle:
                 f"to {FORMAT}; use the version that trained it, or train it again"
             )
         self.manifest = self._decode(MANIFEST, Manifest)
-        for name in FILES:
+        self.is_earlier = version < 3
+        for name in (*IN_ALL_FORMATS, EARLIER_PROFILES) if self.is_earlier else FILES:
             self.files[name] = self._read(name)
             if sha256(self.files[name]).hexdigest() != self.manifest.sha256.get(name):
                 raise self._damaged(name, "it does not match the manifest's checksum")
         stated = self._decode(MANIFEST, dict)
         content = msgspec.json.encode([stated["sizes"], stated["sha256"]], order="sorted")
         self.id = sha256(content).hexdigest()[:12]
-        if version < 3:
-            sizes = replace(self.manifest.sizes, as_printed=True, columns=55)
+        if self.is_earlier:
+            sizes = replace(self.manifest.sizes, as_printed=True, columns=earlier.COLUMNS)
             self.manifest = replace(self.manifest, sizes=sizes)
 
     @classmethod
@@ -172,42 +165,98 @@ class Bundle:
         except msgspec.DecodeError as error:
             raise self._damaged(name, error) from error
 
+    def _arrays(self, name: str) -> dict[str, np.ndarray]:
+        return dict(np.load(io.BytesIO(self.files[name])))
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
+        if self.is_earlier:
+            games = self.manifest.training.games
+            return earlier.vocabulary(self.files[VOCABULARY], self.players, games)
         return self._decode(VOCABULARY, Vocabulary)
 
     @cached_property
-    def rates(self) -> Rates:
-        return self._decode(RATES, Rates)
+    def rates(self) -> list[Rates]:
+        """By a league's index. The first are for one that the model has never seen."""
+        if self.is_earlier:
+            return [self._decode(RATES, Rates)] * 2
+        return self._decode(RATES, list[Rates])
 
     @cached_property
-    def ratings(self) -> Ratings:
-        return self._decode(RATINGS, Ratings)
+    def histories(self) -> list[History]:
+        """In the same way."""
+        if self.is_earlier:
+            return [History(), History(self._decode(RATINGS, Ratings))]
+        histories = [*map(History, self._decode(RATINGS, list[Ratings]))]
+        arrays = self._arrays(HISTORY)
+        for index, history in enumerate(histories):
+            history.unpack(arrays, str(index))
+        return histories
 
     @cached_property
     def players(self) -> list[KnownPlayer]:
+        if self.is_earlier:
+            return earlier.players(self.files[PLAYERS])
         return self._decode(PLAYERS, list[KnownPlayer])
 
     @cached_property
-    def profiles(self) -> np.ndarray:
-        """A unit vector for each of `players`, or zeros for one who never acted."""
-        return np.load(io.BytesIO(self.files[PROFILES])).astype(np.float32)
+    def _styles(self) -> dict[str, np.ndarray]:
+        if self.is_earlier:
+            return earlier.profiles(self.files[EARLIER_PROFILES])
+        return self._arrays(PROFILES)
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        """Of `players`."""
+        return Profiles(*(self._styles[name].astype(np.float32) for name in Profiles._fields))
+
+    @property
+    def metric(self) -> np.ndarray:
+        """From a player's counts to his profile."""
+        return self._styles["metric"]
+
+    @property
+    def usual(self) -> dict[tuple[str, str], np.ndarray]:
+        """A game's counts, by league and position group."""
+        return {
+            (league.name, group): self._styles[name]
+            for league in self.vocabulary.leagues
+            for group in GROUPS
+            if (name := f"{league.index}.{group}") in self._styles
+        }
 
     @cached_property
     def sample(self) -> dict[str, np.ndarray]:
         """`rows` and `state`, and the `outputs` and `new_state` that PyTorch gave for them."""
-        return dict(np.load(io.BytesIO(self.files[SAMPLE])))
+        return self._arrays(SAMPLE)
 
-    def similar(self, player_id: str, count: int) -> list[tuple[KnownPlayer, float]]:
-        """The players of his position group whose profiles are nearest, with their cosines."""
-        index = next((i for i, player in enumerate(self.players) if player.id == player_id), None)
-        if index is None or not self.profiles[index].any():
-            raise RinkcastError(f"the model has no profile of player {player_id}")
-        player, cosines = self.players[index], self.profiles @ self.profiles[index]
-        enough = min(MIN_PROFILE_GAMES, player.games)
+    def league_of(self, header: Header) -> str | None:
+        """The name under which the model knows this game's ids; "" if its games named none."""
+        league = self.vocabulary.league_of(header)
+        return league.name if league else None
+
+    def player(self, id: str, league: str | None = None) -> KnownPlayer:
+        """Without a league, the NHL's player of that id, or else any."""
+        found = [one for one in self.players if one.id == id and league in (None, one.league)]
+        if not found:
+            raise RinkcastError(f"the model has no profile of player {id}")
+        return max(found, key=lambda one: one.league == NHL)
+
+    def similar(self, id: str, count: int, league: str | None = None) -> list[Likeness]:
+        at = self.players.index(player := self.player(id, league))
+        return self.like(player, self.profiles.vectors[at], self.profiles.traits[at], count)
+
+    def like(
+        self, player: KnownPlayer, vector: np.ndarray, traits: np.ndarray, count: int
+    ) -> list[Likeness]:
+        """The current regulars of his league and position whose profiles are nearest to this."""
+        if player.group == "goalie":
+            return []
+        current = {one.id for one in regulars(self.players, player.league)} - {player.id}
         peers = [
-            (peer, min(1.0, float(cosine)))
-            for peer, cosine in zip(self.players, cosines, strict=True)
-            if peer is not player and peer.group == player.group and peer.games >= enough and cosine
+            at
+            for at, one in enumerate(self.players)
+            if one.id in current and (one.league, one.group) == (player.league, player.group)
         ]
-        return sorted(peers, key=lambda pair: -pair[1])[:count]
+        theirs = Profiles(*(part[peers] for part in self.profiles))
+        return nearest(vector, traits, [self.players[at] for at in peers], theirs, count)

@@ -1,25 +1,31 @@
 """A bundle at work: rows of many games in, embeddings, xG and forecasts out."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import structlog
 
-from engines.bundle import Bundle, Outputs, State
+from engines import earlier
+from engines.bundle import SCORERS_GRAPH, STYLES_GRAPH, Bundle, Outputs, State
+from engines.players import KnownPlayer, known_players
+from engines.profiles import Profiles, Styles
 from engines.runtimes.choice import choose
 from engines.runtimes.engine import MAX_ROWS, Engine
-from hockey.features import COLUMN, COLUMNS, UNKNOWN, FeatureRow, Features, situation_in
-from hockey.forecast.chain import Forecast, Forecaster
-from hockey.forecast.ratings import Ratings
-from hockey.game import NHL, Header, Play
+from engines.runtimes.onnx import session
+from hockey.features import COLUMN, COLUMNS, FeatureRow, Features
+from hockey.forecast.chain import Forecast
+from hockey.forecast.leagues import Forecasters
+from hockey.game import Game, Header, Play
+from hockey.lineup import SEAT
+from hockey.parts import Parts
+from hockey.vocabulary import UNKNOWN, UNNAMED
 
 log = structlog.get_logger()
-
-FORECAST_ROWS = 256  # at once, so that their tables stay in the processor's cache
 
 
 class Predictions(NamedTuple):
@@ -43,11 +49,10 @@ class Model:
         self._engine = engine
         self._sizes = bundle.manifest.sizes
         self._vocabulary = bundle.vocabulary
-        self._ratings = bundle.ratings
-        self._forecaster = Forecaster(bundle.rates)
-        self._teams: dict[str, set[str]] = defaultdict(set)  # by id, what each has been called
-        for player in bundle.players:
-            self._teams[player.team_id] |= {player.team_abbrev.lower(), player.team_name.lower()}
+        self._histories = bundle.histories
+        self._forecast = Forecasters(bundle.rates)
+        # Too small to gain from a GPU, so it runs on the CPU whatever the engine.
+        self._scorers = None if bundle.is_earlier else session(bundle.files[SCORERS_GRAPH])
 
     @classmethod
     def load(cls, path: Path | None = None, engine: str = "auto") -> "Model":
@@ -57,16 +62,6 @@ class Model:
         log.info("model loaded", model=bundle.id, engine=chosen.name, device=chosen.device)
         return cls(bundle, chosen)
 
-    def knows_ids_of(self, header: Header) -> bool:
-        """Without a league, they are not the model's if a team has another team's id."""
-        if header.league:
-            return header.league == NHL
-        return all(
-            any(name == team.abbrev.lower() or name in team.name.lower() for name in names if name)
-            for team in (header.home, header.away)
-            if (names := self._teams.get(team.id))
-        )
-
     def reads(self, play: Play) -> bool:
         return play.action in self._vocabulary.action_index
 
@@ -74,11 +69,13 @@ class Model:
         return np.zeros(self._sizes.state, np.float32)
 
     def features(self, header: Header) -> Features:
-        known = self.knows_ids_of(header)
-        edge, starters = (self._ratings if known else Ratings()).pregame(header)
+        league = self._vocabulary.league_of(header)
+        index = league.index if league else UNKNOWN
+        ratings, records = self._histories[index].before(header)
+        edge, starters = ratings.pregame(header)
         if header.odds is not None:
-            edge, starters = self._forecaster.edge_for(header.odds, header.rules), {}
-        return Features(header, self._vocabulary, edge, starters, known)
+            edge, starters = self._forecast.by_league[index].edge_for(header.odds, header.rules), {}
+        return Features(header, self._vocabulary, edge, starters, records)
 
     def predict(
         self, rows: list[list[FeatureRow]], states: list[np.ndarray]
@@ -95,6 +92,9 @@ class Model:
         else:
             outputs = self._run_passing_over(flat, lengths, state)
         mean, std, xg, edge = Outputs.of(outputs)
+        if self.bundle.is_earlier:
+            odds = np.where(flat[:, COLUMN["empty_net"]], 100, earlier.ON_GOAL_ODDS)
+            xg = np.where(flat[:, COLUMN["on_goal"]], xg * odds / (1 + xg * (odds - 1)), xg)
         predictions = Predictions(mean, std, xg, self._forecast(flat, edge))
         # Copies, or each game that falls silent would keep a whole batch's states alive.
         return predictions, [game.copy() for game in state]
@@ -104,6 +104,56 @@ class Model:
         features = self.features(header)
         rows = [features.opening(), *map(features.step, plays)]
         return self.predict([rows], [self.initial_state()])[0]
+
+    def next_scorers(
+        self, games: Sequence[tuple[Features, FeatureRow, np.ndarray]]
+    ) -> list[list[tuple[str, float]]]:
+        """For each game, with its latest row and its state: its skaters' chances, the best first.
+
+        There are none once no goal can come, or without both line-ups.
+        """
+        open_ = [at for at, (features, _, _) in enumerate(games) if features.may_score]
+        found: list[list[tuple[str, float]]] = [[] for _ in games]
+        if not (open_ and self._scorers):
+            return found
+        features, rows, states = zip(*(games[at] for at in open_), strict=True)
+        width = max(each.lineup.table.shape[1] for each in features)
+        seats = np.zeros((len(features), 2, width, len(SEAT)), np.float32)
+        for table, each in zip(seats, features, strict=True):
+            table[:, : each.lineup.table.shape[1]] = each.lineup.table
+        inputs = {"rows": rows, "state": states, "now": [each.now for each in features]}
+        given = {name: np.array(value, np.float32) for name, value in inputs.items()}
+        (logs,) = self._scorers.run(None, given | {"seats": seats})
+        for at, each, chances in zip(open_, features, np.exp(logs), strict=True):
+            ids = each.lineup.ids
+            listed = zip(ids, chances[:, : len(ids) // 2].ravel().tolist(), strict=True)
+            found[at] = sorted([(id, p) for id, p in listed if id], key=itemgetter(1), reverse=True)
+        return found
+
+    def profiles(self, games: Sequence[Game]) -> tuple[list[KnownPlayer], Profiles]:
+        """Of these games' players, from their plays alone. The network is given no names."""
+        games = sorted(games, key=lambda game: game.header.date or "")
+        leagues = [self.bundle.league_of(g.header) or g.header.league or UNNAMED for g in games]
+        styles = Styles()
+        for league, game in zip(leagues, games, strict=True):
+            features = self.features(game.header)
+            rows = np.array([features.opening(), *map(features.step, game.plays)], np.float32)
+            read = rows[:, COLUMN["action"]] != UNKNOWN
+            parts, rows = Parts.of(game, read[1:]), rows[read]
+            rows[:, COLUMN["player"]] = UNKNOWN
+            soft = np.zeros((len(parts.roles), 0))
+            if not self.bundle.is_earlier:
+                outputs = self._run(rows, np.array([len(rows)]), self.initial_state()[None])
+                at, _, roles = parts.roles.T
+                inputs = {"rows": rows[at], "z": Outputs.of(outputs).mean[at], "roles": roles}
+                (soft,) = self._styles.run(None, inputs)
+            styles.add(league, game.header, parts, soft)
+        players = known_players(zip(leagues, games, strict=True))
+        return players, styles.profiles(players, self.bundle.metric, self.bundle.usual)
+
+    @cached_property
+    def _styles(self) -> Any:
+        return session(self.bundle.files[STYLES_GRAPH])
 
     def _run(self, flat: np.ndarray, lengths: np.ndarray, state: np.ndarray) -> np.ndarray:
         """Cuts games of unequal length into rectangles, and moves `state` on in place."""
@@ -135,10 +185,3 @@ class Model:
         read[starts] = True
         edge[:] = edge[np.maximum.accumulate(np.arange(len(flat)) * read)]
         return outputs
-
-    def _forecast(self, flat: np.ndarray, edge: np.ndarray) -> Forecast:
-        if len(edge) <= FORECAST_ROWS:
-            return self._forecaster(situation_in(flat), edge)
-        parts = (slice(at, at + FORECAST_ROWS) for at in range(0, len(edge), FORECAST_ROWS))
-        forecasts = [self._forecaster(situation_in(flat[part]), edge[part]) for part in parts]
-        return Forecast(*map(np.concatenate, zip(*forecasts, strict=True)))

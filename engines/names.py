@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from engines.bundle import KnownPlayer
+from engines.players import KnownPlayer
 from hockey.errors import RinkcastError
 
 MOST_LISTED = 8

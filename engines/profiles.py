@@ -1,69 +1,150 @@
-"""Player profiles: where, when and how a player acts, in a form that compares across players."""
+"""Player profiles: where, when and how a skater takes part, in a form that compares.
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+The network turns each role in each play into soft counts, with every name hidden from it. A
+player's counts are set against what is usual for his position, league and season, and a learned
+metric keeps what is steady in him. Goalies have none: what they face is their team's doing.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from engines.bundle import KnownPlayer
-from hockey.features import game_date
+from engines.players import KnownPlayer, group_of
+from hockey.forecast.history import MEMORY_DAYS
 from hockey.game import Header
+from hockey.parts import COUNTS, Parts
+from hockey.vocabulary import game_date, season_of
+
+GROUPS = ("forward", "defence", "skater")
+USUAL_GAMES = 3.0  # of his position's that a player's own are mixed with
+KNOWN_USUAL = 400.0  # what the model's own idea of the usual weighs, in games of one player
+RARE = 0.02  # a game; what is rarer tells little
+STANDS_OUT = 0.35  # standard deviations
+WORDS = {  # for more than is usual, and for less
+    "goals": ("score often", "seldom score"),
+    "shots": ("shoot a lot", "seldom shoot"),
+    "assists": ("set up goals", None),
+    "hits": ("hit a lot", "seldom hit"),
+    "blocks": ("block shots", None),
+    "draws": ("take faceoffs", None),
+    "takeaways": ("take the puck away", None),
+    "penalties": ("take penalties", "stay out of the box"),
+    "power_play": ("play on the power play", None),
+    "short_handed": ("kill penalties", None),
+    "net_front": ("shoot from the front of the net", None),
+    "long_range": ("shoot from far out", None),
+}
+NOT_SAID = {"defence": ("draws",), "forward": ("long_range",)}  # too rare there to mean much
+NOTHING_SHARED = "have no marked habit in common"
 
 
-def known_players(
-    headers: Iterable[Header], earlier: Sequence[KnownPlayer] = ()
-) -> list[KnownPlayer]:
-    """Everyone on a roster of these games, which are in order of date, or in `earlier`."""
-    players = {player.id: player for player in earlier}
-    games = Counter({player.id: player.games for player in earlier})
-    for header in headers:
-        day = game_date(header)
-        for player in header.roster:
-            team = header.home if player.side == "home" else header.away
-            games[player.id] += 1
-            players[player.id] = KnownPlayer(
-                player.id,
-                player.name,
-                player.position,
-                team.id,
-                team.abbrev,
-                team.name,
-                games[player.id],
-                day,
-                player.number,
-            )
-    return list(players.values())
+class Likeness(NamedTuple):
+    player: KnownPlayer
+    similarity: float
+    shares: list[str]  # each completes "both ..."
+
+
+class Profiles(NamedTuple):
+    """For a list of players. One who has no profile has zeros."""
+
+    vectors: np.ndarray  # [players, D], of unit length
+    traits: np.ndarray  # [players, COUNTS]: his `excess`
+    games: np.ndarray  # [players] that it rests on, the older ones counting less
+
+
+def excess(total: Any, usual: Any, games: Any) -> Any:
+    """How far above the usual a player's counts are. Arrays or tensors; `usual` is for one game."""
+    return ((total + USUAL_GAMES * usual) / (games + USUAL_GAMES) + RARE) ** 0.5 - (
+        usual + RARE
+    ) ** 0.5
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
 
 
 class Styles:
-    """Adds up the network's priors over each player's plays, with every name hidden from it.
+    """Adds up games' counts by player. They come in order of date."""
 
-    A posterior would only recognise him.
-    """
+    def __init__(self) -> None:
+        # By league, season and group; then by player: games, COUNTS and the soft counts.
+        self._sums: dict[tuple[str, int, str], dict[str, np.ndarray]] = defaultdict(dict)
+        self._latest: dict[tuple[str, int, str], date] = {}
 
-    def __init__(self, players: int, width: int) -> None:
-        self.sums, self.counts = np.zeros((players, width)), np.zeros(players)
-        self._moments = np.zeros((width, width))
+    def add(self, league: str, header: Header, parts: Parts, soft: np.ndarray) -> None:
+        """`soft` has a row for each of `parts.roles`."""
+        seats = np.arange(len(parts.skaters))[:, None] == parts.roles[:, 1]
+        table = np.column_stack([np.ones(len(seats)), parts.counts, seats @ soft])
+        day = game_date(header) or date.min
+        for player, counts in zip(parts.skaters, table, strict=True):
+            sums = self._sums[key := (league, season_of(day), group_of(player.position))]
+            sums[player.id], self._latest[key] = sums.get(player.id, 0) + counts, day
 
-    def add(self, actors: np.ndarray, means: np.ndarray) -> None:
-        np.add.at(self.sums, actors, means := means.astype(float))
-        np.add.at(self.counts, actors, 1)
-        self._moments += means.T @ means
+    def usual(self) -> dict[tuple[str, str], np.ndarray]:
+        """By league and group: one game's counts in the latest season."""
+        totals = {(key[0], key[2]): np.sum([*sums.values()], 0) for key, sums in self._sums.items()}
+        return {key: total[1:] / total[0] for key, total in totals.items()}
 
-    def profiles(self, indices: Sequence[int], groups: Sequence[str]) -> np.ndarray:
-        """A unit vector for each of these players, or zeros for one who has not acted.
+    def profiles(
+        self,
+        players: Sequence[KnownPlayer],
+        metric: np.ndarray,
+        known: dict[tuple[str, str], np.ndarray] | None = None,
+    ) -> Profiles:
+        """`known` is an earlier `usual`, which steadies that of a few games."""
+        at = {(player.league, player.id): at for at, player in enumerate(players)}
+        total, usual = np.zeros((2, len(players), 1 + len(metric)))
+        for key, sums in self._sums.items():
+            league, _, group = key
+            everyone = np.sum([*sums.values()], 0)
+            if known and (league, group) in known:
+                everyone += KNOWN_USUAL * np.r_[1, known[league, group]]
+            for id, counts in sums.items():
+                if (index := at.get((league, id))) is not None:
+                    age = ((players[index].last_date or date.min) - self._latest[key]).days
+                    weight = np.exp(-max(0, age) / MEMORY_DAYS[0])
+                    total[index] += weight * counts
+                    usual[index] += weight * counts[0] * everyone / everyone[0]
+        games = total[:, :1]
+        above = excess(total[:, 1:], usual[:, 1:] / games.clip(1e-9), games)
+        above *= total[:, 1:].any(1, keepdims=True)
+        return Profiles(unit(above @ metric), above[:, : len(COUNTS)], games[:, 0])
 
-        His mean is taken from that of his position group, and whitened by the spread of single
-        plays, so that what counts is what is steady in a player.
-        """
-        centres = self.sums / self.counts.clip(1)[:, None]
-        spread = (self._moments - centres.T @ self.sums) / max(1, self.counts.sum())
-        values, axes = np.linalg.eigh(spread)
-        # Turned back to the latents' axes, so that a fine-tuned bundle's compare with its parent's.
-        whitening = axes / np.sqrt(values.clip(0) + 1e-3 * values.mean() + 1e-12) @ axes.T
-        whitened, plays = (centres @ whitening)[indices], self.counts[indices]
-        for group in set(groups):
-            members = (np.array(groups) == group) & (plays > 0)
-            if members.any():
-                whitened[members] -= np.average(whitened[members], 0, plays[members])
-        return whitened / np.maximum(np.linalg.norm(whitened, axis=1, keepdims=True), 1e-9)
+
+def nearest(
+    vector: np.ndarray,
+    traits: np.ndarray,
+    peers: Sequence[KnownPlayer],
+    theirs: Profiles,
+    count: int,
+) -> list[Likeness]:
+    """Those of `peers`, who are of one group, whose profiles are nearest to this one."""
+    if not peers or not vector.any():
+        return []
+    cosines = theirs.vectors @ vector
+    middle, spread = theirs.traits.mean(0), theirs.traits.std(0) + 1e-3
+    return [
+        Likeness(
+            peers[at],
+            min(1.0, float(cosines[at])),
+            _shared((np.array([traits, theirs.traits[at]]) - middle) / spread, peers[at].group),
+        )
+        for at in np.argsort(-cosines, kind="stable")[:count]
+        if cosines[at]
+    ]
+
+
+def _shared(scores: np.ndarray, group: str) -> list[str]:
+    """What both stand out for, the most marked first. To do much says more than to do little."""
+    if not scores.any():
+        return []  # a bundle of an earlier format has no traits
+    found = []
+    for name, both in zip(COUNTS, scores.T, strict=True):
+        more, less = WORDS.get(name, (None, None))
+        if name not in NOT_SAID.get(group, ()):
+            found += [(both.min(), more), (-both.max() * 0.6, less)]
+    marked = sorted((-score, words) for score, words in found if words and score > STANDS_OUT)
+    return [words for _, words in marked[:3]] or [NOTHING_SHARED]

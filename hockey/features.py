@@ -14,7 +14,7 @@ from msgspec.structs import astuple
 from hockey.forecast.penalties import PenaltyBox
 from hockey.forecast.situation import REGULATION, Situation, opening_situation, situation
 from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, PERIOD_SECONDS, SHOT, Header, Play, Side
-from hockey.lineup import Lineup
+from hockey.lineup import DEFENCEMAN, Lineup
 from hockey.rink import BLUE_LINE, GOAL_LINE
 from hockey.scoreboard import Scoreboard
 from hockey.vocabulary import OPENING, UNKNOWN, Era, Vocabulary
@@ -25,7 +25,6 @@ REWARDS = {None: 0, "goal": 1, "saved": 2, "missed": 3}
 LONG_AGO = 300  # seconds
 # A shot without a place is nearly always a goal, so the gap is filled in and never flagged.
 TYPICAL_SHOT = 62.0, 14.0
-DEFENCEMAN = {"D": 1.0, "G": 1.0, None: 0.3}
 
 
 class PlayColumns(Struct, gc=False):
@@ -123,7 +122,7 @@ class Features:
     """Follows one game. `step` takes its plays in game order.
 
     `edge` is the home team's before the game. `starters` is what each goalie adds to it on turning
-    out to be the one who starts.
+    out to be the one who starts. `records` are the roster's, from `History`.
     """
 
     def __init__(
@@ -132,10 +131,10 @@ class Features:
         vocabulary: Vocabulary,
         edge: float = 0.0,
         starters: Mapping[str, float] | None = None,
+        records: np.ndarray | None = None,
     ) -> None:
-        self.board = Scoreboard(header.rules)
-        self.lineup = Lineup(header)
-        self._box = PenaltyBox()
+        self.board = Scoreboard(header.rules, rink=header.rink)
+        self._box = PenaltyBox(header.rules)
         league = vocabulary.league_of(header)
         self._era = league.era(header) if league else Era()
         index, on_goal = league.index if league else UNKNOWN, header.coverage == "on_goal"
@@ -148,6 +147,7 @@ class Features:
         self._actions = vocabulary.action_index
         self._shot_types = vocabulary.shot_type_index
         self._players = league.players if league else {}
+        self.lineup = Lineup(header, self._players, records)
         self._positions = {player.id: player.position for player in header.roster}
         self._goalies: dict[Side | None, str] = {}  # by the team that shoots at him
         self._second = self._period = 0
@@ -162,6 +162,20 @@ class Features:
 
     def knows(self, player: str) -> bool:
         return player in self._players
+
+    @property
+    def may_score(self) -> bool:
+        """Whether a goal can still come, from skaters who are all listed."""
+        board = self.board
+        timed = board.period < board.rules.last_timed_period or (
+            board.period == board.rules.last_timed_period and board.status != "intermission"
+        )
+        return self.lineup.whole and timed and not board.over
+
+    @property
+    def now(self) -> int:
+        """The game second of the latest play that the model reads."""
+        return self._second
 
     def opening(self) -> FeatureRow:
         """The row before the first play."""

@@ -1,36 +1,28 @@
-"""A game's dressed skaters: what each has done so far tonight, and his part in every play."""
+"""A game's dressed skaters: the form that each came in with, and what he has done tonight."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Mapping
 from math import exp, hypot
-from typing import NamedTuple
 
 import numpy as np
 
-from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, SHOT, Game, Header, Play, Player
+from hockey.forecast.history import ENTRY
+from hockey.forecast.ratings import NEWCOMER_GOALS
+from hockey.game import BLOCKED_SHOT, PENALTY, SHOT, SIDES, Header, Play, Player
 from hockey.rink import GOAL_LINE
-from hockey.scoreboard import strength
+from hockey.vocabulary import UNKNOWN
 
+DEFENCEMAN = {"D": 1.0, "G": 1.0, None: 0.3}
 TONIGHT = ("attempts", "danger", "power_play", "plays", "seen", "boxed")  # the last two are times
 ATTEMPTS, DANGER, POWER_PLAY, PLAYS, SEEN, BOXED = range(len(TONIGHT))
+FORM = tuple(f"{name}_{span}" for span in ("long", "late") for name in ENTRY)
+SEAT = (*TONIGHT, "dressed", "player", "defenceman", *FORM)
 NEVER = 100_000  # a game second
 EJECTIONS = ("game-misconduct", "gross-misconduct", "match")
-
-ROLES = ACTOR, OPPONENT, FIRST_ASSIST, SECOND_ASSIST = range(4)
-NET_FRONT, LONG_RANGE = 15, 45  # feet
-COUNTS = (
-    *("goals", "shots", "assists", "hits", "blocks", "draws", "takeaways", "penalties"),
-    *("power_play", "short_handed", "net_front", "long_range", "overtime", "empty_net"),
-)
-_COUNTED = {
-    (SHOT, ACTOR): "shots",
-    ("hit", ACTOR): "hits",
-    ("takeaway", ACTOR): "takeaways",
-    (PENALTY, ACTOR): "penalties",
-    (BLOCKED_SHOT, OPPONENT): "blocks",
-    (FACEOFF, ACTOR): "draws",
-    (FACEOFF, OPPONENT): "draws",
-}
+FEWEST_SKATERS = 5  # of each team; a shorter list is not its line-up
+# A game's ENTRY for a forward and a defenceman of whom little is known, and its weight in games.
+USUAL = np.array([[1, 0.14, 0.14, 2.7, 0.4, 0.05, 0.1], [1, 0.04, 0.04, 2.7, 0.15, 0.02, 0.1]])
+USUAL_GAMES = np.array([[6.0], [3.0]])
 
 
 def skaters_of(header: Header) -> list[Player]:
@@ -38,24 +30,41 @@ def skaters_of(header: Header) -> list[Player]:
 
 
 class Lineup:
-    """`tonight` has TONIGHT for each of `skaters`, flat, since it is written at every play."""
+    """What the next scorer is judged by. `records` are those of the roster, from `History`."""
 
-    def __init__(self, header: Header) -> None:
-        self.skaters = skaters_of(header)
-        self.tonight = array("f", [0, 0, 0, 0, -NEVER, 0] * len(self.skaters))
-        self._at: dict[str | None, int] = {
-            player.id: seat * len(TONIGHT) for seat, player in enumerate(self.skaters)
-        }
+    def __init__(
+        self, header: Header, players: Mapping[str, int], records: np.ndarray | None = None
+    ) -> None:
+        skaters = skaters_of(header)
+        teams = [[player for player in skaters if player.side == side] for side in SIDES]
+        self.whole = min(map(len, teams)) >= FEWEST_SKATERS
+        width = max(1, *map(len, teams))
+        self.seats = [team[at] if at < len(team) else None for team in teams for at in range(width)]
+        self.ids = [player and player.id for player in self.seats]
+        self._at = {id: seat * len(SEAT) for seat, id in enumerate(self.ids) if id}
+
+        # Flat, since single numbers are written at every play. `table` is a view of it.
+        self._flat = array("f", bytes(4 * len(self.seats) * len(SEAT)))
+        self.table = np.frombuffer(self._flat, np.float32).reshape(2, width, len(SEAT))
+        taken, skaters = np.array(self.ids, bool).reshape(2, width), teams[0] + teams[1]
+        back = np.array([DEFENCEMAN.get(player.position, 0.0) for player in skaters])
+        known = np.zeros((len(skaters), 2, len(ENTRY)))
+        if records is not None:
+            listed = {player.id: at for at, player in enumerate(header.roster)}
+            known = records[[listed[player.id] for player in skaters]]
+        facts = np.ones(len(skaters)), [players.get(player.id, UNKNOWN) for player in skaters], back
+        self.table[taken, len(TONIGHT) :] = np.column_stack([*facts, _form(known, back)])
+        self.table[..., SEEN] = -NEVER
 
     def step(self, play: Play, now: int, men: float, x: float, y: float) -> None:
         """`men` is how many more skaters the acting team has."""
-        tonight = self.tonight
-        if (at := self._at.get(play.opponent)) is not None:
+        tonight = self._flat
+        if (at := self._at.get(play.opponent or "")) is not None:
             self._note(at, now, men < 0)
         for player in play.assists:
             if (at := self._at.get(player)) is not None:
                 self._note(at, now, men > 0)
-        if (at := self._at.get(play.player)) is None:
+        if (at := self._at.get(play.player or "")) is None:
             return
         self._note(at, now, men > 0)
         if play.action == SHOT:
@@ -68,58 +77,20 @@ class Lineup:
             tonight[at + BOXED] = NEVER if (play.detail or "").startswith(EJECTIONS) else served
 
     def _note(self, at: int, now: int, power_play: bool) -> None:
-        tonight = self.tonight
+        tonight = self._flat
         tonight[at + SEEN] = now
         tonight[at + PLAYS] += 1
         if power_play:
             tonight[at + POWER_PLAY] += 1
 
-    def table(self) -> np.ndarray:
-        """A view of `tonight`, [skaters, TONIGHT]."""
-        return np.frombuffer(self.tonight, np.float32).reshape(-1, len(TONIGHT))
+
+def _form(records: np.ndarray, back: np.ndarray) -> np.ndarray:
+    """[skaters, FORM]: the log of his games, and of each rate against a usual forward's."""
+    usual = (USUAL[0] + back[:, None] * (USUAL[1] - USUAL[0]))[:, None]
+    sums = records + USUAL_GAMES * usual
+    sums[..., 1] += NEWCOMER_GOALS * records[..., 0]
+    rates = sums / sums[..., :1] / USUAL[0]
+    rates[..., 0] = sums[..., 0] / USUAL_GAMES[:, 0]
+    return np.log(rates.clip(0.01)).reshape(len(records), len(FORM))
 
 
-class Parts(NamedTuple):
-    """Who did what in a game, shootout aside. A seat is a place in `skaters`."""
-
-    skaters: list[Player]
-    roles: np.ndarray  # [E, 3]: a row, a seat, and one of ROLES
-    counts: np.ndarray  # [seats, COUNTS]
-
-    @classmethod
-    def of(cls, game: Game, read: np.ndarray) -> "Parts":
-        """`read` tells which plays have a row. The opening's is the first."""
-        header, skaters = game.header, skaters_of(game.header)
-        seats: dict[str | None, int] = {player.id: seat for seat, player in enumerate(skaters)}
-        counts = [dict.fromkeys(COUNTS, 0) for _ in skaters]
-        roles = []
-        for play, row in zip(game.plays, (read.cumsum() * read).tolist(), strict=True):
-            if header.rules.is_shootout(play.period):
-                break
-            for role, player in enumerate((play.player, play.opponent, *play.assists)):
-                if (seat := seats.get(player)) is not None:
-                    roles += [(row, seat, role)] * (row > 0)
-                    for name in _counted(header, play, role):
-                        counts[seat][name] += 1
-        table = np.array([[*each.values()] for each in counts], np.float32)
-        return cls(skaters, np.array(roles, np.int32).reshape(-1, 3), table.reshape(-1, len(COUNTS)))
-
-
-def _counted(header: Header, play: Play, role: int) -> Iterator[str]:
-    if role >= FIRST_ASSIST:
-        yield "assists"
-    elif name := _COUNTED.get((play.action, role)):
-        yield name
-    if role == ACTOR and play.outcome == "goal":
-        yield "goals"
-    if role == ACTOR and play.action == SHOT and play.x is not None and play.y is not None:
-        x, y = header.rink.standard(play.x, play.y)
-        if not NET_FRONT < (distance := hypot(GOAL_LINE - x, y)) < LONG_RANGE:
-            yield "net_front" if distance <= NET_FRONT else "long_range"
-    if play.period > header.rules.periods:
-        yield "overtime"
-    elif play.home_net_empty or play.away_net_empty:
-        if (play.home_net_empty == (play.side == "home")) == (role == OPPONENT):
-            yield "empty_net"  # his team defends against an extra attacker
-    elif (state := strength(play)) in ("power_play", "short_handed"):
-        yield "power_play" if (state == "power_play") != (role == OPPONENT) else "short_handed"

@@ -10,6 +10,7 @@ from hockey.game import NHL, Header
 
 UNKNOWN = 0  # a league, player or action that the vocabulary lacks
 OPENING = 1  # the action of the row before the first play
+UNNAMED = ""
 FULL_SEASON = 300  # games, or half of the league's longest, that show how a season was recorded
 YEAR = 365.25
 
@@ -47,7 +48,7 @@ class Era(NamedTuple):
 
 
 class League(Struct):
-    name: str | None  # None for games whose headers name none
+    name: str  # UNNAMED for games whose headers name none
     index: int
     players: dict[str, int]  # their indices, which run over all leagues
     teams: dict[str, list[str]]  # by id, what each has been called, in lower case
@@ -82,7 +83,7 @@ class Vocabulary(Struct, frozen=True, dict=True):
     shot_types: list[str]  # the commonest first: it stands in for a missing or new one
     leagues: list[League]
 
-    def league(self, name: str | None) -> League | None:
+    def league(self, name: str) -> League | None:
         return next((league for league in self.leagues if league.name == name), None)
 
     def league_of(self, header: Header) -> League | None:
@@ -90,7 +91,7 @@ class Vocabulary(Struct, frozen=True, dict=True):
         of its teams has another team's id there."""
         if header.league:
             return self.league(header.league)
-        fitting = [one for one in map(self.league, (NHL, None)) if one and all(one.matches(header))]
+        fitting = [one for one in map(self.league, (NHL, UNNAMED)) if one and all(one.matches(header))]
         return max(fitting, key=lambda league: len(league.matches(header)), default=None)
 
     def players_in(self, header: Header) -> dict[str, int]:

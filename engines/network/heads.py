@@ -1,4 +1,4 @@
-"""The two applications that the VaRLAE is trained with: expected goals and the forecast's edge."""
+"""Two of the VaRLAE's applications: expected goals and the forecast's edge."""
 
 import torch
 from torch import Tensor, nn
@@ -6,8 +6,8 @@ from torch.nn import functional as F
 
 from engines.bundle import Sizes
 from engines.network.layers import Lookup, Ramps, column, flag
-from hockey.features import Vocabulary
 from hockey.forecast.situation import REGULATION
+from hockey.vocabulary import Vocabulary
 
 FLAG = (0, 1)
 GAP = (0, 1, 2, 3, 4, 6, 9, 14, 22, 40, 90)
@@ -57,17 +57,19 @@ STALE_DOUBT, STALE_YEARS = 0.17, 1.3
 
 
 class XgHead(nn.Module):
-    """The log odds of a goal, from the shot, what led to it, and the shooter's masked embedding.
+    """The log odds of a goal, from the shot, what led to it, the shooter's masked embedding and
+    the LSTM's memory.
 
-    The `drift` layers count only in the last season of training and after it. The goalie plays no
-    part: he is measured against these numbers.
+    The `drift` layers count only in a league's last full season of training and after it. Leagues,
+    seasons and scorers who list no misses each have terms of their own, which start at nothing.
+    The goalie plays no part: he is measured against these numbers.
     """
 
     typical: Tensor  # the mean of the ramps over the shots of training
 
     def __init__(self, vocabulary: Vocabulary, sizes: Sizes) -> None:
         super().__init__()
-        players, hidden = len(vocabulary.players) + 1, sizes.shot_hidden
+        players, hidden = vocabulary.player_count, sizes.shot_hidden
         shot_types = {"shot_type": vocabulary.shot_type_count}
         kinds = {
             **shot_types,
@@ -84,30 +86,39 @@ class XgHead(nn.Module):
         self.drift_by_type = Lookup(shot_types, hidden, spread=0.01)
         self.embedding = nn.Linear(sizes.latents[-1], hidden, bias=False)
         nn.init.zeros_(self.embedding.weight)  # the head first learns from shots alone
+        self.memory = nn.Linear(sizes.memory, hidden, bias=False)
+        nn.init.zeros_(self.memory.weight)
+        recordings = {"league": len(vocabulary.leagues) + 1, "on_goal": 2}
+        self.recording = Lookup(recordings, hidden, spread=0)
+        self.local = Lookup(recordings | {"season": vocabulary.season_count}, self.ramps.width + 1, 0)
         self.out = nn.Sequential(
             nn.SiLU(), nn.Linear(hidden, hidden // 2), nn.SiLU(), nn.Linear(hidden // 2, 1)
         )
         self.talent = Lookup({"player": players}, 1, spread=0)
         # Too rare, and too unlike other shots, to leave to the network. Both start near the truth.
+        self.on_goal = nn.Parameter(torch.tensor([0.4, 4.5, 0.25]))  # any, empty net, penalty shot
         self.penalty_shot = nn.Parameter(torch.tensor(-0.9))
         ramps = Ramps(EMPTY_NET_KNOTS)
         self.empty_net = nn.Sequential(ramps, nn.Linear(ramps.width, 1))
         nn.init.constant_(self.empty_net.get_parameter("1.weight"), -0.7)
         nn.init.constant_(self.empty_net.get_parameter("1.bias"), 3.0)
 
-    def forward(self, rows: Tensor, z: Tensor | None) -> Tensor:
-        """`rows` is [N, COLUMNS] and `z` is [N, Z]. Gives [N]."""
-        hidden = self.shot(self.ramps(rows) - self.typical) + self.kinds(rows)
+    def forward(self, rows: Tensor, z: Tensor, memory: Tensor) -> Tensor:
+        """`rows` is [N, COLUMNS], `z` [N, Z] and `memory` [N, M]. Gives [N]."""
+        ramps = self.ramps(rows) - self.typical
+        hidden = self.shot(ramps) + self.kinds(rows) + self.recording(rows)
         drift = self.drift(self.drifting(rows) - 0.5) + self.drift_by_type(rows)
         hidden = torch.where(flag(rows, "seasons_ago"), hidden, hidden + drift)
-        if z is not None:
-            hidden = hidden + self.embedding(z)
+        hidden = hidden + self.embedding(z) + self.memory(memory)
+        slopes, level = self.local(rows).split([self.ramps.width, 1], 1)
+        local = (slopes * ramps).sum(1, keepdim=True) + level
         years = column(rows, "years_stale")[:, None]
         talent = torch.exp(years * (-1 / TALENT_FADE_YEARS)) * self.talent(rows)
         trust = 1 - STALE_DOUBT + STALE_DOUBT * torch.exp(years * (-1 / STALE_YEARS))
-        logits = TYPICAL_LOG_ODDS + trust * (self.out(hidden) + talent)
-        logits = torch.where(flag(rows, "empty_net"), self.empty_net(rows), logits)
-        return torch.where(flag(rows, "penalty_shot"), self.penalty_shot, logits)[:, 0]
+        at_goalie, at_net, alone = (column(rows, "on_goal")[:, None] * self.on_goal).split(1, 1)
+        logits = TYPICAL_LOG_ODDS + at_goalie + trust * (self.out(hidden) + local + talent)
+        logits = torch.where(flag(rows, "empty_net"), self.empty_net(rows) + at_net, logits)
+        return torch.where(flag(rows, "penalty_shot"), self.penalty_shot + alone, logits)[:, 0]
 
 
 class EdgeHead(nn.Module):

@@ -98,11 +98,13 @@ class Ramps(nn.Module):
     slope: Tensor
     offset: Tensor
 
-    def __init__(self, knots: Mapping[str, Sequence[float]]) -> None:
+    def __init__(
+        self, knots: Mapping[str, Sequence[float]], columns: Sequence[str] = COLUMNS
+    ) -> None:
         super().__init__()
-        ramps = [(COLUMN[name], *pair) for name in knots for pair in pairwise(knots[name])]
+        ramps = [(columns.index(name), *pair) for name in knots for pair in pairwise(knots[name])]
         self.width = len(ramps)
-        slope, offset = torch.zeros(self.width, len(COLUMNS)), torch.zeros(self.width)
+        slope, offset = torch.zeros(self.width, len(columns)), torch.zeros(self.width)
         for ramp, (source, low, high) in enumerate(ramps):
             slope[ramp, source], offset[ramp] = 1 / (high - low), -low / (high - low)
         self.register_buffer("slope", slope, persistent=False)

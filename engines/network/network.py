@@ -1,8 +1,9 @@
-"""The whole network: the VaRLAE and its two heads. Every engine runs `forward` or its export."""
+"""The whole network: the VaRLAE and its heads. Every engine runs `forward` or its export."""
 
 import copy
 import io
 import warnings
+from collections.abc import Callable, Mapping
 
 import torch
 from safetensors.torch import load
@@ -12,8 +13,34 @@ from torch.nn import functional as F
 from engines.bundle import WEIGHTS, Bundle, Sizes
 from engines.network.heads import EdgeHead, XgHead
 from engines.network.layers import MLP, column
+from engines.network.scorers import ScorersHead
+from engines.network.styles import StylesHead
 from engines.network.varlae import Context, ContextEncoder, Ladder, PlayerDecoder
-from hockey.features import COLUMNS, UNKNOWN, Vocabulary
+from hockey.features import COLUMNS
+from hockey.vocabulary import UNKNOWN, Vocabulary
+
+
+def stored_weights(bundle: Bundle) -> dict[str, Tensor]:
+    """Of an earlier format, those that still have a place."""
+    weights = load(bundle.files[WEIGHTS])
+    if bundle.manifest.format == 1:  # every shot now meets its unknown goalie
+        goalies = weights.pop("xg.talent.tables.goalie.weight")
+        weights["xg.talent.tables.player.weight"] += goalies[UNKNOWN]
+    if bundle.is_earlier:
+        gone = [k for k in weights if k.startswith("decoder.") or k.endswith((".slope", ".offset"))]
+        return {name: weight for name, weight in weights.items() if name not in gone}
+    return weights
+
+
+class _Traced(nn.Module):
+    """One method of a network, as the module that the exporter wants."""
+
+    def __init__(self, network: "Network", method: Callable[..., object]) -> None:
+        super().__init__()
+        self.network, self.method = network, method
+
+    def forward(self, *inputs: Tensor) -> object:
+        return self.method(self.network, *inputs)
 
 
 class Network(nn.Module):
@@ -25,20 +52,13 @@ class Network(nn.Module):
         self.decoder = PlayerDecoder(vocabulary)
         self.xg = XgHead(vocabulary, sizes)
         self.edge = EdgeHead()
+        self.scorers = ScorersHead(vocabulary, sizes)
+        self.styles = StylesHead(vocabulary, sizes)
 
     @classmethod
     def of(cls, bundle: Bundle) -> "Network":
         network = cls(bundle.vocabulary, bundle.manifest.sizes)
-        weights = load(bundle.files[WEIGHTS])
-        if bundle.manifest.format == 1:  # every shot now meets its unknown goalie
-            goalies = weights.pop("xg.talent.tables.goalie.weight")
-            weights["xg.talent.tables.player.weight"] += goalies[UNKNOWN]
-        weights = {
-            k: v
-            for k, v in weights.items()
-            if not k.startswith("decoder.") and not k.endswith((".slope", ".offset"))
-        }
-        network.load_state_dict(network.state_dict() | weights)
+        network.load_state_dict(stored_weights(bundle), strict=not bundle.is_earlier)
         return network.eval()
 
     def for_serving(self) -> "Network":
@@ -49,25 +69,37 @@ class Network(nn.Module):
                 module.fold()
         return network
 
-    def to_onnx(self, rows: Tensor, state: Tensor) -> bytes:
-        """The graph for any number of games. Traced on one play, it takes one, and has no loop."""
-        games = {0: "games"}
-        plays = {1: "games"} | ({0: "plays"} if len(rows) > 1 else {})
+    def export(
+        self,
+        method: Callable[..., object],
+        inputs: Mapping[str, Tensor],
+        outputs: list[str],
+        free_axes: Mapping[str, Mapping[int, str]],
+    ) -> bytes:
+        """The ONNX graph of a method."""
         graph = io.BytesIO()
         # The tracing exporter keeps an LSTM as one node with both axes free. It warns that it is
         # old, and about shapes, which the check against the bundle's sample settles.
         with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(
-                self.for_serving(),
-                (rows, state),
+                _Traced(self.for_serving(), method).eval(),
+                tuple(inputs.values()),
                 graph,  # type: ignore[arg-type]
-                input_names=["rows", "state"],
-                output_names=["outputs", "new_state"],
-                dynamic_axes={"rows": plays, "state": games, "outputs": plays, "new_state": games},
+                input_names=[*inputs],
+                output_names=outputs,
+                dynamic_axes=free_axes,
                 opset_version=17,
                 dynamo=False,
             )
         return graph.getvalue()
+
+    def to_onnx(self, rows: Tensor, state: Tensor) -> bytes:
+        """The graph for any number of games. Traced on one play, it takes one, and has no loop."""
+        games = {0: "games"}
+        plays = {1: "games"} | ({0: "plays"} if len(rows) > 1 else {})
+        axes = {"rows": plays, "state": games, "outputs": plays, "new_state": games}
+        inputs = {"rows": rows, "state": state}
+        return self.export(Network.forward, inputs, ["outputs", "new_state"], axes)
 
     def forward(self, rows: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """[T, B, COLUMNS] and a packed `State`, to the packed `Outputs` and the new state."""
@@ -85,7 +117,16 @@ class Network(nn.Module):
         embedding, masked = both[0], both[1, :, :z]
 
         flat, games = rows.reshape(-1, len(COLUMNS)), rows.shape[1]
-        xg = (self.xg(flat, masked).sigmoid() * column(flat, "rated")).reshape(-1, games)
+        logits = self.xg(flat, masked, context.state[:, -width:])
+        xg = (logits.sigmoid() * column(flat, "rated")).reshape(-1, games)
         edge, form = self.edge(rows, xg, form[:, 0])
         outputs = [embedding.reshape(-1, games, 2 * z), xg[..., None], edge[..., None]]
         return torch.cat(outputs, 2), torch.cat([h[0], c[0], form[:, None], edge[-1, :, None]], 1)
+
+    def next_scorer(self, rows: Tensor, state: Tensor, now: Tensor, seats: Tensor) -> Tensor:
+        """Log chances, as `ScorersHead` has them, from a packed `State`."""
+        parts = self.encoder, self.ladder, self.decoder
+        return self.scorers(parts, rows, state[:, : self.sizes.memory], state[:, -1], now, seats)
+
+    def soft_counts(self, rows: Tensor, z: Tensor, roles: Tensor) -> Tensor:
+        return self.styles(rows, z, roles)

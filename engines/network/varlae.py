@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from engines.bundle import Sizes
 from engines.network.layers import MLP, Gaussian, Lookup, Normal, Ramps, column, flag, lstm_step
-from hockey.features import COLUMNS, REWARDS, UNKNOWN, Vocabulary
+from hockey.features import COLUMNS, REWARDS
+from hockey.vocabulary import UNKNOWN, Vocabulary
 
 FIRST_STD = 0.15  # of every latent. Starting near 1, the decoder learns through noise, and slowly
 OBSERVED = {
@@ -54,7 +55,7 @@ class ContextEncoder(nn.Module):
         self.observation = Ramps(OBSERVED)
         self.action = Lookup(actions, sizes.action)
         self.reward = nn.Embedding(len(REWARDS) + 1, sizes.reward)  # the last one is the mask
-        self.player = Lookup({"player": len(vocabulary.players) + 1}, sizes.player)
+        self.player = Lookup({"player": vocabulary.player_count}, sizes.player)
         self.state_width = self.observation.width + sizes.memory
         play = self.observation.width + sizes.action + sizes.reward + sizes.player
         self.lstm = nn.LSTM(play, sizes.memory) if sizes.memory else None
@@ -177,7 +178,7 @@ class PlayerDecoder(nn.Module):
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.bias = nn.Embedding(len(vocabulary.players) + 1, 1)
+        self.bias = nn.Embedding(vocabulary.player_count, 1)
         nn.init.zeros_(self.bias.weight)
 
     def forward(self, z: Tensor, candidates: Tensor, encoder: ContextEncoder) -> Tensor:

@@ -9,7 +9,7 @@ from engines.bundle import GRAPH, Bundle
 PLANNED_PLAYS = 32
 
 
-def _session(graph: bytes, planned: bool) -> onnxruntime.InferenceSession:
+def session(graph: bytes, planned: bool = False) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # Workers scale by process, and a thread pool spins while it waits.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -22,10 +22,10 @@ class OnnxEngine:
     name, device = "onnx", "cpu"
 
     def __init__(self, bundle: Bundle) -> None:
-        self._small = _session(bundle.files[GRAPH], planned=True)
-        self._large = _session(bundle.files[GRAPH], planned=False)
+        self._small = session(bundle.files[GRAPH], planned=True)
+        self._large = session(bundle.files[GRAPH])
 
     def run(self, rows: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        session = self._small if len(rows) * len(state) <= PLANNED_PLAYS else self._large
-        outputs, state = session.run(["outputs", "new_state"], {"rows": rows, "state": state})
+        fitting = self._small if len(rows) * len(state) <= PLANNED_PLAYS else self._large
+        outputs, state = fitting.run(["outputs", "new_state"], {"rows": rows, "state": state})
         return outputs, state

@@ -13,6 +13,7 @@ from hockey.game import Header
 from hockey.vocabulary import years_between
 
 HOME_ICE = 0.065
+NEWCOMER_GOALS = 0.06  # a game
 SKATERS = 18  # dressed
 TEAM_FADE_YEARS = 2.5
 PLAYER_FADE_YEARS = 10.0
