@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from engines import earlier
 from engines.players import KnownPlayer, regulars
-from engines.profiles import GROUPS, Likeness, Profiles, nearest
+from engines.profiles import GROUPS, Likeness, Profiles, Usual, nearest
 from hockey.errors import RinkcastError
 from hockey.features import COLUMNS
 from hockey.forecast.chain import Rates
@@ -216,8 +216,7 @@ class Bundle:
         return self._styles["metric"]
 
     @property
-    def usual(self) -> dict[tuple[str, str], np.ndarray]:
-        """A game's counts, by league and position group."""
+    def usual(self) -> Usual:
         return {
             (league.name, group): self._styles[name]
             for league in self.vocabulary.leagues

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from engines.players import KnownPlayer
 from hockey.errors import RinkcastError
+from hockey.game import NHL
 
 MOST_LISTED = 8
 # Letters whose marks Unicode does not take apart.
@@ -43,4 +44,7 @@ def find_player(players: Sequence[KnownPlayer], name: str) -> KnownPlayer:
 
 
 def describe(player: KnownPlayer) -> str:
-    return f"{player.name} ({', '.join(filter(None, (player.position, player.team_abbrev)))})"
+    league = player.league.upper() if player.league != NHL else None
+    return (
+        f"{player.name} ({', '.join(filter(None, (player.position, player.team_abbrev, league)))})"
+    )

@@ -40,6 +40,8 @@ WORDS = {  # for more than is usual, and for less
 NOT_SAID = {"defence": ("draws",), "forward": ("long_range",)}  # too rare there to mean much
 NOTHING_SHARED = "have no marked habit in common"
 
+Usual = dict[tuple[str, str], np.ndarray]  # one game's counts, by league and position group
+
 
 class Likeness(NamedTuple):
     player: KnownPlayer
@@ -83,31 +85,30 @@ class Styles:
             sums = self._sums[key := (league, season_of(day), group_of(player.position))]
             sums[player.id], self._latest[key] = sums.get(player.id, 0) + counts, day
 
-    def usual(self) -> dict[tuple[str, str], np.ndarray]:
-        """By league and group: one game's counts in the latest season."""
-        totals = {(key[0], key[2]): np.sum([*sums.values()], 0) for key, sums in self._sums.items()}
-        return {key: total[1:] / total[0] for key, total in totals.items()}
+    def _everyone(self, key: tuple[str, int, str], known: Usual) -> np.ndarray:
+        """One game's counts. `known` is an earlier `usual`, which steadies that of a few games."""
+        total = np.sum([*self._sums[key].values()], 0)
+        if (key[0], key[2]) in known:
+            total += KNOWN_USUAL * np.r_[1, known[key[0], key[2]]][: len(total)]
+        return total / total[0]
+
+    def usual(self, known: Usual) -> Usual:
+        """In each league's latest season."""
+        return known | {(key[0], key[2]): self._everyone(key, known)[1:] for key in self._sums}
 
     def profiles(
-        self,
-        players: Sequence[KnownPlayer],
-        metric: np.ndarray,
-        known: dict[tuple[str, str], np.ndarray] | None = None,
+        self, players: Sequence[KnownPlayer], metric: np.ndarray, known: Usual
     ) -> Profiles:
-        """`known` is an earlier `usual`, which steadies that of a few games."""
         at = {(player.league, player.id): at for at, player in enumerate(players)}
         total, usual = np.zeros((2, len(players), 1 + len(metric)))
         for key, sums in self._sums.items():
-            league, _, group = key
-            everyone = np.sum([*sums.values()], 0)
-            if known and (league, group) in known:
-                everyone += KNOWN_USUAL * np.r_[1, known[league, group]]
+            league, everyone = key[0], self._everyone(key, known)
             for id, counts in sums.items():
                 if (index := at.get((league, id))) is not None:
                     age = ((players[index].last_date or date.min) - self._latest[key]).days
                     weight = np.exp(-max(0, age) / MEMORY_DAYS[0])
                     total[index] += weight * counts
-                    usual[index] += weight * counts[0] * everyone / everyone[0]
+                    usual[index] += weight * counts[0] * everyone
         games = total[:, :1]
         above = excess(total[:, 1:], usual[:, 1:] / games.clip(1e-9), games)
         above *= total[:, 1:].any(1, keepdims=True)

@@ -92,5 +92,3 @@ def _form(records: np.ndarray, back: np.ndarray) -> np.ndarray:
     rates = sums / sums[..., :1] / USUAL[0]
     rates[..., 0] = sums[..., 0] / USUAL_GAMES[:, 0]
     return np.log(rates.clip(0.01)).reshape(len(records), len(FORM))
-
-

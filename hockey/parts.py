@@ -51,7 +51,9 @@ class Parts(NamedTuple):
                     for name in _counted(header, play, role):
                         counts[seat][name] += 1
         table = np.array([[*each.values()] for each in counts], np.float32)
-        return cls(skaters, np.array(roles, np.int32).reshape(-1, 3), table.reshape(-1, len(COUNTS)))
+        return cls(
+            skaters, np.array(roles, np.int32).reshape(-1, 3), table.reshape(-1, len(COUNTS))
+        )
 
 
 def _counted(header: Header, play: Play, role: int) -> Iterator[str]:

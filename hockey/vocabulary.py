@@ -91,7 +91,9 @@ class Vocabulary(Struct, frozen=True, dict=True):
         of its teams has another team's id there."""
         if header.league:
             return self.league(header.league)
-        fitting = [one for one in map(self.league, (NHL, UNNAMED)) if one and all(one.matches(header))]
+        fitting = [
+            one for one in map(self.league, (NHL, UNNAMED)) if one and all(one.matches(header))
+        ]
         return max(fitting, key=lambda league: len(league.matches(header)), default=None)
 
     def players_in(self, header: Header) -> dict[str, int]:

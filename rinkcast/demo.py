@@ -11,7 +11,8 @@ from contextlib import ExitStack, aclosing, contextmanager
 from datetime import date
 from pathlib import Path
 
-from engines.bundle import Bundle, KnownPlayer
+from engines.bundle import Bundle
+from engines.players import KnownPlayer
 from hockey.errors import RinkcastError
 from hockey.game import Game, Header, Player, Side, Team
 from hockey.simulator.games import simulate
@@ -32,9 +33,11 @@ Check = Callable[[], bool]
 def simulated_game(bundle: Bundle, seed: int) -> Game:
     """A made-up game between two teams that the model knows, with their latest line-ups."""
     teams: dict[str, list[KnownPlayer]] = defaultdict(list)
+    league = max(bundle.vocabulary.leagues, key=lambda league: len(league.players))
     for known in bundle.players:
-        teams[known.team_id].append(known)
-    last_date = bundle.manifest.training.last_date
+        if known.league == league.name:
+            teams[known.team_id].append(known)
+    last_date = league.seasons[-1].last if league.seasons else None
     active = [
         squad
         for _, squad in sorted(teams.items())
@@ -46,8 +49,9 @@ def simulated_game(bundle: Bundle, seed: int) -> Game:
     header = Header(
         home=Team(home[0].team_id, home[0].team_name, home[0].team_abbrev),
         away=Team(away[0].team_id, away[0].team_name, away[0].team_abbrev),
-        roster=(*_line_up(home, "home", last_date), *_line_up(away, "away", last_date)),
+        roster=(*_line_up(home, "home"), *_line_up(away, "away")),
         date=last_date.isoformat() if last_date else None,
+        league=league.name or None,
     )
     return simulate(seed, header, "simulated")
 
@@ -56,8 +60,8 @@ def _days_before(day: date | None, known: KnownPlayer) -> int:
     return (day - known.last_date).days if day and known.last_date else 0
 
 
-def _line_up(squad: list[KnownPlayer], side: Side, day: date | None) -> Iterator[Player]:
-    regulars = sorted(squad, key=lambda one: (_days_before(day, one) > RECENT_DAYS, -one.games))
+def _line_up(squad: list[KnownPlayer], side: Side) -> Iterator[Player]:
+    regulars = sorted(squad, key=lambda one: (-one.presence, -one.games))
     for group, count in LINE_UP.items():
         for one in [one for one in regulars if one.group == group][:count]:
             yield Player(one.id, one.name, side, one.position, one.number)

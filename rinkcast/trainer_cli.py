@@ -41,8 +41,8 @@ def main() -> None:
 def games_between(
     paths: tuple[Path, ...], since: datetime | None, until: datetime | None
 ) -> Iterator["Game"]:
-    from hockey.features import game_date
     from hockey.feeds import read_games
+    from hockey.vocabulary import game_date
 
     first, last = since.date() if since else date.min, until.date() if until else date.max
     found = False
@@ -63,7 +63,12 @@ def games_between(
     "--out", type=click.Path(path_type=Path), required=True, help="A new folder for the bundle."
 )
 @option("--from", "parent", metavar="BUNDLE", help="Fine-tune this bundle, or `shipped`.")
-@option("--epochs", type=click.IntRange(1), default=4, help="Passes over the games.")
+@option(
+    "--epochs",
+    type=click.IntRange(0),
+    default=4,
+    help="The VaRLAE's passes over the games. 0 leaves it out, for comparison.",
+)
 @option(
     "--validation",
     type=click.FloatRange(0, 0.5),
@@ -145,17 +150,24 @@ def build(model: Path | None) -> None:
 @click.argument("name", nargs=-1, required=True)
 @model_option
 @option("--count", type=click.IntRange(1), default=10, help="How many players to list.")
-def similar(name: tuple[str, ...], model: Path | None, count: int) -> None:
-    """List the players who play most like NAME, which may be a surname or an id."""
-    from engines.bundle import Bundle
-    from engines.names import describe, find_player
+@option("--league", help="The player's, if the name or id is in several.")
+@option(
+    "--games",
+    type=click.Path(path_type=Path),
+    help="Make his profile from this file or folder, as for a player whom the model never saw.",
+)
+def similar(
+    name: tuple[str, ...], model: Path | None, count: int, league: str | None, games: Path | None
+) -> None:
+    """List the regulars who play most like NAME, which may be a surname or an id."""
+    from engines.names import describe
+    from rinkcast.api.players import comparables
 
-    bundle = Bundle.open(model)
-    player = find_player(bundle.players, " ".join(name))
-    peers = bundle.similar(player.id, count)
+    player, peers = comparables(" ".join(name), count, model, league, games)
     click.echo(f"Most like {describe(player)}, from {player.games} games:")
-    for peer, cosine in peers:
-        click.echo(f"{cosine:5.2f}  {describe(peer)}, {peer.games} games")
+    for peer, cosine, shares in peers:
+        both = f"; both {', '.join(shares)}" * bool(shares)
+        click.echo(f"{cosine:5.2f}  {describe(peer)}, {peer.games} games{both}")
 
 
 for one in (train, evaluate, build, ablate, plot, similar):

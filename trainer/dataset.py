@@ -2,17 +2,29 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hockey.features import COLUMN, COLUMNS, UNKNOWN, Features, Vocabulary, game_date
-from hockey.game import SHOT, Game, Header
+from hockey.features import COLUMN, COLUMNS, Features
+from hockey.game import FACEOFF, SHOT, Game, Header
+from hockey.lineup import TONIGHT
+from hockey.parts import Parts
+from hockey.vocabulary import UNKNOWN, UNNAMED, League, Season, Vocabulary, game_date, season_of
 
 RARE_ACTION = 1e-5  # of all plays: too few to learn anything from
+# Of the plays, and more of the faceoffs: those after which the next scorer is learned.
+EVERY_PLAY, EVERY_FACEOFF = 12, 2
+
+
+class Moment(NamedTuple):
+    row: int
+    now: int
+    tonight: np.ndarray  # [2, seats, TONIGHT]
 
 
 @dataclass
@@ -22,15 +34,25 @@ class Example:
     id: str
     header: Header
     rows: np.ndarray  # float32 [T, COLUMNS]
-    roster: np.ndarray  # the indices of everyone who is listed or acts
-    score: tuple[int, int] | None  # final, home and away; None if the game has no winner yet
+    lineups: np.ndarray  # [2, R]: all who are listed or act, away then home, padded with UNKNOWN
+    score: tuple[int, int] | None  # final, home and away; None if the game is not over
+    parts: Parts
+    moments: list[Moment]
 
     def column(self, name: str) -> np.ndarray:
         return self.rows[:, COLUMN[name]]
 
     @property
+    def league(self) -> int:
+        return int(self.rows[0, COLUMN["league"]])
+
+    @property
+    def roster(self) -> np.ndarray:
+        return np.setdiff1d(self.lineups, [UNKNOWN])
+
+    @property
     def regulation_lead(self) -> int:
-        """The home team's, after three periods."""
+        """The home team's, before any overtime."""
         last = self.rows[-1]
         lead = last[COLUMN["home_goals"]] - last[COLUMN["away_goals"]]
         return 0 if last[COLUMN["overtime"]] else int(lead)
@@ -41,8 +63,13 @@ class Batch(NamedTuple):
 
     rows: Tensor  # [T, B, COLUMNS]
     real: Tensor  # [T, B], False on padding
-    rosters: Tensor  # [B, R] player indices, padded with UNKNOWN
+    lineups: Tensor  # [B, 2, R]
     examples: Sequence[Example]
+
+    def candidates(self, plays: Tensor) -> Tensor:
+        """[N, R]: the acting team's players, for indices into the flattened rows."""
+        home = self.rows.flatten(0, 1)[plays, COLUMN["side"]] > 0
+        return self.lineups[plays % len(self.lineups), home.long()]
 
 
 def learn_vocabulary(games: Sequence[Game], known: Vocabulary | None = None) -> Vocabulary:
@@ -50,48 +77,89 @@ def learn_vocabulary(games: Sequence[Game], known: Vocabulary | None = None) -> 
     known = known or Vocabulary([], [], [])
     actions: Counter[str] = Counter()
     shot_types: Counter[str] = Counter()
-    players: set[str | None] = set()
     for game in games:
         actions.update(play.action for play in game.plays)
-        shots = [play for play in game.plays if play.action == SHOT]
-        shot_types.update(shot.detail for shot in shots if shot.detail)
-        players.update(play.player for play in game.plays)
-        players.update(shot.goalie for shot in shots)
+        shot_types.update(p.detail for p in game.plays if p.action == SHOT and p.detail)
     rare = RARE_ACTION * actions.total()
-    days = [*(game_date(game.header) for game in games), known.last_date]
 
     def extended(old: list[str], new: list[str]) -> list[str]:
         return list(dict.fromkeys(old + new))
 
-    return Vocabulary(
+    vocabulary = Vocabulary(
         actions=extended(known.actions, [SHOT, *sorted(a for a in actions if actions[a] > rare)]),
         shot_types=extended(known.shot_types, [name for name, _ in shot_types.most_common()]),
-        players=extended(known.players, sorted(filter(None, players))),
-        last_date=max(filter(None, days), default=None),
+        leagues=deepcopy(known.leagues),
     )
+    # Named leagues first, so that a game which names none can be told to be one of theirs.
+    for game in sorted(games, key=lambda game: not game.header.league):
+        _enrol(vocabulary, game)
+    return vocabulary
+
+
+def _enrol(vocabulary: Vocabulary, game: Game) -> None:
+    header = game.header
+    league = vocabulary.league_of(header)
+    if not (league and (header.league or league.matches(header))):
+        league = vocabulary.league(name := header.league or UNNAMED)
+        if league is None:
+            league = League(name, len(vocabulary.leagues) + 1, {}, {}, [])
+            vocabulary.leagues.append(league)
+    for team in header.home, header.away:
+        names = {*league.teams.get(team.id, ()), team.abbrev.lower(), team.name.lower()}
+        league.teams[team.id] = sorted(names)
+    named = {id for play in game.plays for id in (play.player, play.goalie) if id}
+    for id in sorted(named.union(player.id for player in header.roster) - league.players.keys()):
+        league.players[id] = vocabulary.player_count
+    if day := game_date(header):
+        season = next((s for s in league.seasons if season_of(s.last) == season_of(day)), None)
+        if season is None:
+            season = Season(vocabulary.season_count, day, day, 0)
+            league.seasons = sorted([*league.seasons, season], key=lambda one: one.first)
+        season.first, season.last = min(season.first, day), max(season.last, day)
+        season.games += 1
 
 
 def to_example(game: Game, vocabulary: Vocabulary) -> Example:
     features = Features(game.header, vocabulary)
-    rows = np.array([features.opening(), *map(features.step, game.plays)], np.float32)
-    rows = rows[rows[:, COLUMN["action"]] != UNKNOWN]
-    listed = [vocabulary.player_index.get(player.id, UNKNOWN) for player in game.header.roster]
-    roster = np.setdiff1d(np.r_[listed, rows[:, COLUMN["player"]]].astype(np.int64), [UNKNOWN])
-    board = features.board
-    return Example(game.id, game.header, rows, roster, board.score if board.winner else None)
+    steps, moments, read = [features.opening()], [], []
+    for play in game.plays:
+        row = features.step(play)
+        read.append(row[COLUMN["action"]] != UNKNOWN)
+        if read[-1]:
+            every = EVERY_FACEOFF if play.action == FACEOFF else EVERY_PLAY
+            if len(steps) % every == 1 and features.may_score:
+                tonight = features.lineup.table[..., : len(TONIGHT)].copy()
+                moments.append(Moment(len(steps), features.now, tonight))
+            steps.append(row)
+    rows, index = np.array(steps, np.float32), vocabulary.players_in(game.header)
+    teams = [
+        np.union1d(
+            rows[(rows[:, COLUMN["side"]] > 0) == (side == "home"), COLUMN["player"]],
+            [index.get(player.id, UNKNOWN) for player in game.header.roster if player.side == side],
+        )
+        for side in ("away", "home")
+    ]
+    lineups = _padded([team[team != UNKNOWN] for team in teams])
+    board, parts = features.board, Parts.of(game, np.array(read, bool))
+    score = board.score if board.over else None
+    return Example(game.id, game.header, rows, lineups, score, parts, moments)
+
+
+def _padded(lists: Sequence[np.ndarray]) -> np.ndarray:
+    table = np.zeros((len(lists), max(1, *map(len, lists))), np.int64)
+    for row, indices in zip(table, lists, strict=True):
+        row[: len(indices)] = indices
+    return table
 
 
 def collate(examples: Sequence[Example]) -> Batch:
     length = max(len(example.rows) for example in examples)
     rows = np.zeros((length, len(examples), len(COLUMNS)), np.float32)
-    rosters = np.zeros((len(examples), max(1, *(len(e.roster) for e in examples))), np.int64)
     for index, example in enumerate(examples):
         rows[: len(example.rows), index] = example.rows
-        rosters[index, : len(example.roster)] = example.roster
-    real = rows[..., COLUMN["action"]] != UNKNOWN
-    return Batch(
-        torch.from_numpy(rows), torch.from_numpy(real), torch.from_numpy(rosters), examples
-    )
+    lineups = _padded([team for example in examples for team in example.lineups])
+    arrays = rows, rows[..., COLUMN["action"]] != UNKNOWN, lineups.reshape(len(examples), 2, -1)
+    return Batch._make([*map(torch.from_numpy, arrays), examples])
 
 
 class GameBatches:
@@ -110,3 +178,17 @@ class GameBatches:
         groups = lengths.argsort(stable=True).tensor_split(len(self))
         for index in torch.randperm(len(self)) if self.shuffle else range(len(self)):
             yield collate([self.examples[game] for game in groups[index].tolist()])
+
+
+class Shuffled:
+    """Batches of the rows of a NamedTuple of tensors, in a new order at each pass."""
+
+    def __init__(self, columns: Any, size: int) -> None:
+        self.columns, self.size = columns, size
+
+    def __len__(self) -> int:
+        return -(-len(self.columns[0]) // self.size)
+
+    def __iter__(self) -> Iterator[Any]:
+        for batch in torch.randperm(len(self.columns[0])).tensor_split(len(self)):
+            yield self.columns._make(column[batch] for column in self.columns)

@@ -1,103 +1,101 @@
 """Team and player ratings, updated game by game, so that no game's edge has seen its result."""
 
-import copy
 from collections.abc import Sequence
-from datetime import date
-from math import exp
+from itertools import count
 
 import numpy as np
 
-from hockey.features import COLUMN, REWARDS, UNKNOWN, Vocabulary, game_date
-from hockey.forecast.ratings import Ratings, Tally, TeamRating
+from hockey.features import COLUMN, REWARDS
+from hockey.forecast.history import History
+from hockey.forecast.ratings import NEWCOMER_GOALS, TeamRating
 from hockey.forecast.situation import REGULATION
+from hockey.parts import ACTOR, COUNTS
+from hockey.vocabulary import Vocabulary, game_date
 from trainer.dataset import Example
 
-NEWCOMER_GOALS = 0.06  # a game
-PLAYER_MEMORY_DAYS = 700
-TEAM_MEMORY_DAYS = 1460
-TEAM_SPREAD = 0.13
 # A game's reading of the edge: goals, xG and attempts each tell of it, with this much noise.
 ATTEMPT_WORTH, GOALS_PER_EDGE, NOISE = 0.07, 6.6, 0.55
+ROUNDING = 32  # a record keeps so many parts of a goal, and compresses the better for it
+
+
+def days_of(examples: Sequence[Example], histories: Sequence[History]) -> list[int]:
+    """Each game's, as an ordinal. One with no date is given the day after its league's last."""
+    spare = [count(history.days[-1] + 1 if history.days else 1) for history in histories]
+    dates = [(game_date(example.header), example.league) for example in examples]
+    return [day.toordinal() if day else next(spare[league]) for day, league in dates]
 
 
 def rate(
     examples: Sequence[Example],
+    days: Sequence[int],
     chances: Sequence[np.ndarray],
     vocabulary: Vocabulary,
-    earlier: Ratings | None = None,
-) -> Ratings:
-    """The ratings after these games, which are in order of date. Fills in their `edge` column.
-
-    `chances` is each row's xG for an unknown shooter and goalie. Games that `earlier` has counted
-    already, by their date, are not counted again.
-    """
-    ratings = copy.deepcopy(earlier) or Ratings()
-    counted_until = ratings.last_date
-    for example, xg in zip(examples, chances, strict=True):
-        day = game_date(example.header)
-        new = not (day and counted_until and day <= counted_until)
-        if new and day:
-            _age(ratings, day)
-        edge, starters = ratings.pregame(example.header)
-        goalies = _starting_goalies(example, vocabulary)
-        edge += sum(starters.get(goalie, 0.0) for goalie in goalies)
-        example.rows[:, COLUMN["edge"]] = edge
-        if new and example.score:
-            _learn(ratings, example, xg, edge, goalies, vocabulary)
-    return ratings
-
-
-def _age(ratings: Ratings, day: date) -> None:
-    days, ratings.last_date = (day - (ratings.last_date or day)).days, day
-    if days:
-        kept = exp(-days / PLAYER_MEMORY_DAYS)
-        for tally in (*ratings.skaters.values(), *ratings.goalies.values()):
-            tally.goals *= kept
-            tally.games *= kept
-        kept = exp(-days / TEAM_MEMORY_DAYS)
-        for team in ratings.teams.values():
-            team.mean *= kept
-            team.variance += (1 - kept**2) * (TEAM_SPREAD**2 - team.variance)
-
-
-def _starting_goalies(example: Example, vocabulary: Vocabulary) -> list[str]:
-    faced = example.column("goalie").astype(int)
-    by_side = (faced[(faced != UNKNOWN) & (example.column("side") == sign)] for sign in (1, -1))
-    return [vocabulary.players[goalies[0] - 1] for goalies in by_side if len(goalies)]
-
-
-def _learn(
-    ratings: Ratings,
-    example: Example,
-    xg: np.ndarray,
-    edge: float,
-    goalies: list[str],
-    vocabulary: Vocabulary,
+    histories: Sequence[History],
 ) -> None:
-    header, column, index = example.header, example.column, vocabulary.player_index
-    at_goalie = column("rated") * (1 - column("empty_net"))
-    goals, xg = at_goalie * (column("reward") == REWARDS["goal"]), at_goalie * xg
-
-    # A Kalman update of both teams, by what their lineups leave unexplained.
-    plain = column("side") * (1 - column("extra_attacker")) * (column("second") <= REGULATION)
-    surprise = float(plain @ (goals + xg + ATTEMPT_WORTH * at_goalie)) / GOALS_PER_EDGE - edge
-    home, away = (
-        ratings.teams.setdefault(team.id, TeamRating(0.0, TEAM_SPREAD**2))
-        for team in (header.home, header.away)
-    )
-    variance = home.variance + away.variance + NOISE**2
-    for team, sign in ((home, 1), (away, -1)):
-        team.mean += sign * surprise * team.variance / variance
-        team.variance -= team.variance**2 / variance
-
-    made = np.bincount(column("player").astype(int), (goals + xg) / 2, len(index) + 1)
-    saved = np.bincount(column("goalie").astype(int), xg - goals, len(index) + 1)
-    skaters = [p.id for p in header.roster if p.position != "G" and p.id in index]
-    for tallies, players, worth in (
-        (ratings.skaters, skaters, made - NEWCOMER_GOALS),
-        (ratings.goalies, goalies, saved),
+    """Adds these games, which are in order of date, to their leagues' histories, and fills in their
+    `edge` column. `chances` is each row's xG for an unknown shooter. A game that a history has
+    counted already, by its home team and date, is not counted again.
+    """
+    new = [e.score and not histories[e.league].has_counted(e.header) for e in examples]
+    ids = {index: id for league in vocabulary.leagues for id, index in league.players.items()}
+    starters = [[ids[index] for index in _starting_goalies(example)] for example in examples]
+    for example, day, xg, is_new in zip(examples, days, chances, new, strict=True):
+        if is_new:
+            for id, entry in _entries(example, xg, ids):
+                histories[example.league].add_player(id, day, (entry * ROUNDING).round() / ROUNDING)
+    for example, day, xg, is_new, goalies in zip(
+        examples, days, chances, new, starters, strict=True
     ):
-        for player in players:
-            tally = tallies.setdefault(player, Tally())
-            tally.goals += float(worth[index[player]])
-            tally.games += 1
+        history = histories[example.league]
+        edge, worth = history.before(example.header, day)[0].pregame(example.header)
+        edge += sum(worth.get(goalie, 0.0) for goalie in goalies)
+        example.rows[:, COLUMN["edge"]] = edge
+        if is_new:
+            _rate_teams(history, example, day, xg, edge)
+
+
+def _starting_goalies(example: Example) -> list[int]:
+    faced = example.column("goalie").astype(int)
+    by_side = (faced[(faced > 0) & (example.column("side") == sign)] for sign in (1, -1))
+    return [int(goalies[0]) for goalies in by_side if len(goalies)]
+
+
+def _at_goalie(example: Example, xg: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Attempts, goals and xG, by row."""
+    attempts = example.column("rated") * (1 - example.column("empty_net"))
+    return attempts, attempts * (example.column("reward") == REWARDS["goal"]), attempts * xg
+
+
+def _entries(example: Example, xg: np.ndarray, ids: dict[int, str]) -> list[tuple[str, np.ndarray]]:
+    """Each player's ENTRY."""
+    (_, goals, xg), (skaters, roles, counts) = _at_goalie(example, xg), example.parts
+    row, seat, _ = roles[roles[:, 2] == ACTOR].T
+    scored, expected = (np.bincount(seat, each[row], len(skaters)) for each in (goals, xg))
+    count = dict(zip(COUNTS, counts.T, strict=True))
+    table = np.column_stack(
+        [
+            np.ones(len(skaters)),
+            (scored + expected) / 2 - NEWCOMER_GOALS,
+            expected,
+            count["shots"] + 2 * count["assists"],
+            *(count[name] for name in ("power_play", "overtime", "empty_net")),
+        ]
+    )
+    entries = [(player.id, entry) for player, entry in zip(skaters, table, strict=True)]
+    for index in _starting_goalies(example):
+        saved = (xg - goals)[example.column("goalie") == index].sum()
+        entries.append((ids[index], np.pad([1, saved], (0, table.shape[1] - 2))))
+    return entries
+
+
+def _rate_teams(history: History, example: Example, day: int, xg: np.ndarray, edge: float) -> None:
+    """A Kalman update of both teams, by what their line-ups leave unexplained."""
+    header, column, (attempts, goals, xg) = example.header, example.column, _at_goalie(example, xg)
+    plain = column("side") * (1 - column("extra_attacker")) * (column("second") <= REGULATION)
+    surprise = float(plain @ (goals + xg + ATTEMPT_WORTH * attempts)) / GOALS_PER_EDGE - edge
+    home, away = history.team(header.home.id, day), history.team(header.away.id, day)
+    variance = home.variance + away.variance + NOISE**2
+    for id, team, sign in (header.home.id, home, 1), (header.away.id, away, -1):
+        gain = team.variance / variance
+        rating = TeamRating(team.mean + sign * surprise * gain, team.variance * (1 - gain))
+        history.add_team(id, day, rating)

@@ -1,61 +1,77 @@
-"""The loss of expected goals, and the xG head's first lessons, on shots alone."""
+"""The xG head's lessons, on shots alone."""
 
-from collections.abc import Iterator, Sequence
+import random
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from engines.network.heads import XgHead
 from engines.network.layers import column
 from hockey.features import REWARDS
+from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, SHOT, UNSEEN_GOAL, Game
 from trainer.dataset import Example
+from trainer.readings import Reading, Shots
 
 SEASON_WEIGHT = 0.85  # of a shot, against one of the season after
-TALENT_SPREAD = 0.16  # the prior's, in log odds
+# Of the priors, in log odds, by the start of a parameter's name.
+SPREADS = {"talent.": 0.16, "local.": 0.04, "recording.": 0.1, "embedding.": 0.01, "memory.": 0.01}
+# What else the scorers of a small league may list, besides shots.
+LISTS = ((), (PENALTY,), (PENALTY, FACEOFF), (PENALTY, FACEOFF, BLOCKED_SHOT, "hit"))
 
 
-def rated_shots(examples: Sequence[Example]) -> Tensor:
-    return torch.from_numpy(np.concatenate([e.rows[e.column("rated") > 0] for e in examples]))
+def thinned(game: Game) -> Game:
+    """The game as a league that the model has never seen might have recorded it."""
+    dice = random.Random(game.id)
+    kept, on_goal = (SHOT, UNSEEN_GOAL, *dice.choice(LISTS)), dice.random() < 0.7
+    plays = [p for p in game.plays if p.action in kept and not (on_goal and p.outcome == "missed")]
+    coverage = "on_goal" if on_goal else game.header.coverage
+    header = replace(game.header, league="\0", coverage=coverage)
+    return Game(game.id, header, plays)
 
 
-class XgLoss:
-    """The log loss at real class frequencies. Talent is shrunk to where it stands at the start."""
-
-    def __init__(self, head: XgHead, examples: Sequence[Example]) -> None:
-        self._talent = head.talent.get_parameter("tables.player.weight")
-        self._start = self._talent.detach().clone()
-        self._all_shots = len(rated_shots(examples))
-
-    def __call__(self, shots: Tensor, logits: Tensor) -> dict[str, Tensor]:
-        goals = (column(shots, "reward") == REWARDS["goal"]).float()
-        losses = F.binary_cross_entropy_with_logits(logits, goals, reduction="none")
-        weights = SEASON_WEIGHT ** column(shots, "seasons_ago")
-        prior = (self._talent - self._start).square().sum() / (2 * TALENT_SPREAD**2)
-        count = max(1, len(shots))
-        loss = losses @ weights / count + prior / self._all_shots
-        return {"loss": loss, "xg": losses.sum() / count}
-
-
-class ShotBatches:
-    def __init__(self, examples: Sequence[Example], size: int = 512) -> None:
-        self.shots, self.size = rated_shots(examples), size
-
-    def __len__(self) -> int:
-        return -(-len(self.shots) // self.size)
-
-    def __iter__(self) -> Iterator[Tensor]:
-        for batch in torch.randperm(len(self.shots)).tensor_split(len(self)):
-            yield self.shots[batch]
+def all_shots(readings: Sequence[Reading]) -> Shots:
+    return Shots(*map(torch.cat, zip(*(reading.shots for reading in readings), strict=True)))
 
 
 class ShotObjective(nn.Module):
-    """The head needs more passes than the VaRLAE, and without it they are cheap."""
+    """The log loss at real class frequencies. What is easily overfitted is drawn to where it
+    stands at the start."""
 
-    def __init__(self, head: XgHead, loss: XgLoss) -> None:
+    def __init__(self, head: XgHead, shots: int) -> None:
         super().__init__()
-        self.head, self.loss = head, loss
+        self.head, self._shots = head, shots
+        self._priors = [
+            (weight, weight.detach().clone(), spread)
+            for name, weight in head.named_parameters()
+            for start, spread in SPREADS.items()
+            if name.startswith(start)
+        ]
 
-    def forward(self, shots: Tensor, beta: float) -> dict[str, Tensor]:
-        return self.loss(shots, self.head(shots, None))
+    def groups(self, rate: float) -> list[dict[str, Any]]:
+        """For the optimizer. `rate` is that of the weights which no prior holds."""
+        held = [weight for weight, _, _ in self._priors]
+        free = [one for one in self.head.parameters() if not any(one is other for other in held)]
+        return [{"params": held, "weight_decay": 0}, {"params": free, "lr": rate}]
+
+    def forward(self, shots: Shots, beta: float) -> dict[str, Tensor]:
+        goals = (column(shots.rows, "reward") == REWARDS["goal"]).float()
+        losses = F.binary_cross_entropy_with_logits(self.head(*shots), goals, reduction="none")
+        weights = SEASON_WEIGHT ** column(shots.rows, "seasons_ago")
+        prior = sum(
+            (weight - start.to(weight)).square().sum() / (2 * spread**2)
+            for weight, start, spread in self._priors
+        )
+        return {"loss": losses @ weights / len(goals) + prior / self._shots, "xg": losses.mean()}
+
+
+@torch.no_grad()
+def chances(head: XgHead, example: Example, reading: Reading) -> np.ndarray:
+    """Each row's xG."""
+    xg = np.zeros(len(example.rows), np.float32)
+    xg[example.column("rated") > 0] = head(*reading.shots).sigmoid().numpy()
+    return xg

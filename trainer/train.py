@@ -1,39 +1,52 @@
 """From games to a model bundle."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date
 from hashlib import sha256
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import structlog
 import torch
+from torch import nn
 
-from engines.bundle import Bundle, KnownPlayer, Outputs, Sizes, Training
-from engines.network.layers import column
+from engines.bundle import Bundle, Sizes, Training
 from engines.network.network import Network
-from engines.profiles import known_players
+from engines.players import known_players
+from engines.profiles import Profiles, Styles
 from hockey.errors import RinkcastError
-from hockey.features import UNKNOWN, Vocabulary, game_date
-from hockey.forecast.chain import Forecaster
+from hockey.forecast.history import History
+from hockey.forecast.leagues import Forecasters
 from hockey.game import Game
-from trainer.dataset import Example, GameBatches, learn_vocabulary, to_example
-from trainer.export import check_free, write_bundle
-from trainer.loop import Schedule, fit, progress_bar
-from trainer.objective import Objective
-from trainer.profiles import profiles
-from trainer.rates import fit_rates
-from trainer.ratings import rate
-from trainer.shots import ShotBatches, ShotObjective, XgLoss
+from hockey.parts import COUNTS
+from hockey.vocabulary import game_date
+from trainer.dataset import Example, GameBatches, Shuffled, learn_vocabulary, to_example
+from trainer.edge import EdgeObjective
+from trainer.export import Contents, check_free, write_bundle
+from trainer.loop import Batches, Schedule, fit, progress_bar
+from trainer.objective import Objective, trait_targets
+from trainer.parents import grown, with_parents
+from trainer.profiles import StretchBatches, StylesObjective, styles_of
+from trainer.rates import rates_by_league
+from trainer.ratings import days_of, rate
+from trainer.readings import Reading, read
+from trainer.scorers import Lessons, ScorersObjective
+from trainer.shots import ShotObjective, all_shots, chances, thinned
 
 log = structlog.get_logger()
 
+T = TypeVar("T")
+
 MIN_SHOTS = 20
 BATCH_PLAYS = 3000
+BATCH_SHOTS = 512
 SHOT_EPOCHS = 4
-PARENT_EVENTS = 1000  # what a fine-tuned bundle's scoring rates weigh against the new games
-PARENT_PROFILE_GAMES = 80  # and its profiles, at most
+THINNED_GAMES = 1500  # the latest
+STYLE_STEPS = 700
+STAGES = ("VaRLAE", "shots", "edge", "scorers", "styles")
 
 
 @dataclass(frozen=True)
@@ -47,66 +60,154 @@ class Recipe:
 def train(games: Sequence[Game], out: Path, recipe: Recipe, parent: Bundle | None = None) -> Bundle:
     """Writes a bundle to `out`. Checkpoints lie beside it until then, and a rerun resumes."""
     check_free(out)
-    torch.manual_seed(recipe.seed)
-    games = sorted(
-        (game for game in games if game.plays and game.header.coverage != "goals"),
-        key=lambda game: (game_date(game.header) or date.min, game.id),
-    )
-    vocabulary = learn_vocabulary(games, parent.vocabulary if parent else None)
-    examples = [to_example(game, vocabulary) for game in progress_bar(games, "features")]
-    held_out = set(torch.randperm(len(games))[: int(recipe.validation * len(games))].tolist())
-    training = [example for index, example in enumerate(examples) if index not in held_out]
-    validation = [examples[index] for index in sorted(held_out)]
-    shots = sum(int(example.column("rated").sum()) for example in training)
-    if shots < MIN_SHOTS:
-        raise RinkcastError(f"these games have {shots} shots, and training needs {MIN_SHOTS}")
-    plays = sum(len(example.rows) - 1 for example in training)
-    log.info("training", games=len(training), plays=plays, held_out=len(validation))
-    checkpoints = _checkpoints(out, examples, recipe, parent)
-
-    network = _grown(parent, vocabulary) if parent else Network(vocabulary, recipe.sizes)
-    xg_loss = XgLoss(network.xg, training)
-    if parent is None:
-        batches = ShotBatches(training)
-        network.xg.typical.copy_(network.xg.ramps(batches.shots).mean(0))
-        schedule = Schedule(SHOT_EPOCHS)
-        fit(ShotObjective(network.xg, xg_loss), batches, schedule, None, checkpoints[0], "shots")
-
-    chances = [_chances(network, example, parent is not None) for example in examples]
-    ratings = rate(examples, chances, vocabulary, parent.ratings if parent else None)
-    rates = fit_rates(training, parent.rates, PARENT_EVENTS) if parent else fit_rates(training)
-
-    size = batch_games(training)
-    schedule = Schedule(recipe.epochs, 1e-3, warm_up=0) if parent else Schedule(recipe.epochs, 4e-3)
-    settled = [*network.xg.parameters()]
-    rest = [p for name, p in network.named_parameters() if not name.startswith("xg.")]
-    fit(
-        Objective(network, Forecaster(rates), xg_loss),
-        GameBatches(training, size),
-        schedule,
-        GameBatches(validation, size, shuffle=False) if validation else None,
-        checkpoints[1],
-        "VaRLAE",
-        groups=[{"params": rest}, {"params": settled, "lr": 2e-4}],
-    )
-
-    players = known_players((game.header for game in games), parent.players if parent else ())
-    players = [player for player in players if player.id in vocabulary.player_index]
-    record = Training(
-        games=len(training),
-        plays=plays,
-        first_date=next(filter(None, (game_date(game.header) for game in games)), None),
-        last_date=game_date(games[-1].header),
-        simulated=any(game.header.simulated for game in games),
-        epochs=recipe.epochs,
-        seed=recipe.seed,
-        parent=parent.id if parent else None,
-    )
-    styles = _profiles(network, examples, vocabulary, players, parent)
-    bundle = write_bundle(out, network, vocabulary, rates, ratings, players, styles, record)
-    for checkpoint in checkpoints:
+    run = Run(games, out, recipe, parent)
+    run.learn_embedding()
+    named, nameless = (read(run.network, run.examples, known) for known in (True, False))
+    run.learn_xg(named)
+    run.learn_forecast(named, nameless)
+    run.learn_scorers(named)
+    bundle = write_bundle(out, run.contents(nameless))
+    for checkpoint in run.checkpoints.values():
         checkpoint.unlink(missing_ok=True)
     return bundle
+
+
+class Run:
+    """The VaRLAE learns first. Each head then learns from what it makes of the games."""
+
+    def __init__(
+        self, games: Sequence[Game], out: Path, recipe: Recipe, parent: Bundle | None
+    ) -> None:
+        torch.manual_seed(recipe.seed)
+        self.recipe, self.parent = recipe, parent
+        self.games = games = sorted(
+            (game for game in games if game.plays and game.header.coverage != "goals"),
+            key=lambda game: (game_date(game.header) or date.min, game.id),
+        )
+        self.vocabulary = vocabulary = learn_vocabulary(
+            games, parent.vocabulary if parent else None
+        )
+        self.examples = [to_example(game, vocabulary) for game in progress_bar(games, "features")]
+        self.held_out = set(
+            torch.randperm(len(games))[: int(recipe.validation * len(games))].tolist()
+        )
+        training, validation = self.split(self.examples)
+        shots = sum(int(example.column("rated").sum()) for example in training)
+        if shots < MIN_SHOTS:
+            raise RinkcastError(f"these games have {shots} shots, and training needs {MIN_SHOTS}")
+        self.plays = sum(len(example.rows) - 1 for example in training)
+        log.info("training", games=len(training), plays=self.plays, held_out=len(validation))
+        self.checkpoints = _checkpoints(out, self.examples, recipe, parent)
+
+        self.network = grown(parent, vocabulary) if parent else Network(vocabulary, recipe.sizes)
+        self.settled = parent is not None and not parent.is_earlier  # every part has been trained
+        self.histories: list[History] = deepcopy(parent.histories) if parent else []
+        self.histories += [
+            History() for _ in range(len(self.histories), len(vocabulary.leagues) + 1)
+        ]
+        self.days = days_of(self.examples, self.histories)
+        leagues = [vocabulary.leagues[example.league - 1].name for example in self.examples]
+        earlier = parent.players if parent else ()
+        self.players = known_players(zip(leagues, games, strict=True), earlier)
+
+    def split(self, by_game: Sequence[T]) -> tuple[list[T], list[T]]:
+        """For training, and for validation."""
+        training = [one for index, one in enumerate(by_game) if index not in self.held_out]
+        return training, [by_game[index] for index in sorted(self.held_out)]
+
+    def _fit(
+        self,
+        stage: str,
+        objective: nn.Module,
+        batches: Batches,
+        schedule: Schedule,
+        validation: Batches | None = None,
+        groups: list[dict[str, Any]] | None = None,
+    ) -> None:
+        if len(batches):
+            fit(objective, batches, schedule, validation, self.checkpoints[stage], stage, groups)
+        self.network.eval()
+
+    def learn_embedding(self) -> None:
+        training, validation = self.split(self.examples)
+        size, epochs = batch_games(training), self.recipe.epochs
+        if not epochs:  # the heads then show what they can do without it
+            for part in self.network.encoder, self.network.ladder, self.network.decoder:
+                part.eval().requires_grad_(False)
+                for weight in part.parameters():
+                    weight.zero_()
+            return
+        counted = self._profiles(styles_of(self.examples, self.vocabulary), np.eye(len(COUNTS)))
+        self._fit(
+            "VaRLAE",
+            Objective(self.network, trait_targets(self.players, counted, self.vocabulary)),
+            GameBatches(training, size),
+            Schedule(epochs, 1e-3, warm_up=0) if self.settled else Schedule(epochs, 6e-3),
+            GameBatches(validation, size, shuffle=False),
+        )
+
+    def learn_xg(self, named: Sequence[Reading]) -> None:
+        head, (training, validation) = self.network.xg, self.split(named)
+        if self.parent is None:
+            head.typical.copy_(head.ramps(all_shots(training).rows).mean(0))
+        latest = self.split(self.games)[0][-min(THINNED_GAMES, len(training) // 3 + 1) :]
+        strangers = [to_example(thinned(game), self.vocabulary) for game in latest]
+        shots = all_shots([*training, *read(self.network, strangers, named=False)])
+        objective = ShotObjective(head, len(shots.rows))
+        groups = objective.groups(2e-4 if self.parent else 3e-3)
+        checks = Shuffled(all_shots(validation), BATCH_SHOTS) if validation else None
+        batches = Shuffled(shots, BATCH_SHOTS)
+        self._fit("shots", objective, batches, Schedule(SHOT_EPOCHS), checks, groups)
+
+    def _chances(self, readings: Sequence[Reading]) -> list[np.ndarray]:
+        return [
+            chances(self.network.xg, *pair) for pair in zip(self.examples, readings, strict=True)
+        ]
+
+    def learn_forecast(self, named: Sequence[Reading], nameless: Sequence[Reading]) -> None:
+        rate(self.examples, self.days, self._chances(nameless), self.vocabulary, self.histories)
+        training, earlier = self.split(self.examples)[0], self.parent.rates if self.parent else ()
+        self.rates = rates_by_league(training, len(self.histories), earlier)
+        xg = zip(self.examples, self._chances(named), strict=True)
+        by_game = {example.id: torch.from_numpy(each) for example, each in xg}
+        objective = EdgeObjective(self.network.edge, Forecasters(self.rates), by_game)
+        batches = GameBatches([example for example in training if example.score], 32)
+        self._fit("edge", objective, batches, Schedule(2, 0.01, weight_decay=0))
+
+    def learn_scorers(self, named: Sequence[Reading]) -> None:
+        lessons = Lessons(self.vocabulary, self.histories)
+        games = zip(self.examples, self.days, named, self._chances(named), strict=True)
+        for example, day, reading, xg in self.split([*games])[0]:
+            lessons.add(example, day, reading.memory, xg)
+        schedule = Schedule(2, 5e-4 if self.settled else 4e-3, weight_decay=0.05)
+        self._fit("scorers", ScorersObjective(self.network), lessons, schedule)
+
+    def _profiles(self, styles: Styles, metric: np.ndarray) -> Profiles:
+        usual = self.parent.usual if self.parent else {}
+        return with_parents(styles.profiles(self.players, metric, usual), self.players, self.parent)
+
+    def contents(self, nameless: Sequence[Reading]) -> Contents:
+        """A settled parent's head for profiles stays, so that its profiles still compare."""
+        head, parent, z = self.network.styles, self.parent, [reading.z for reading in nameless]
+        if not self.settled:
+            batches = StretchBatches(self.split(self.examples)[0], self.split(z)[0], STYLE_STEPS)
+            self._fit("styles", StylesObjective(head), batches, Schedule(1, 8e-3))
+        styles = styles_of(self.examples, self.vocabulary, head, z)
+        days = [day for game in self.games if (day := game_date(game.header))]
+        training = Training(
+            games=len(self.games) - len(self.held_out),
+            plays=self.plays,
+            first_date=min(days, default=None),
+            last_date=max(days, default=None),
+            simulated=any(game.header.simulated for game in self.games),
+            epochs=self.recipe.epochs,
+            seed=self.recipe.seed,
+            parent=parent.id if parent else None,
+        )
+        profiles = self._profiles(styles, head.metric.weight.detach().numpy().T)
+        usual = styles.usual(parent.usual if parent else {})
+        parts = self.network, self.vocabulary, self.rates, self.histories, self.players
+        return Contents(*parts, profiles, usual, training)
 
 
 def batch_games(examples: Sequence[Example]) -> int:
@@ -115,55 +216,14 @@ def batch_games(examples: Sequence[Example]) -> int:
 
 def _checkpoints(
     out: Path, examples: Sequence[Example], recipe: Recipe, parent: Bundle | None
-) -> list[Path]:
+) -> dict[str, Path]:
     """Named for all that training depends on, so that no other run resumes from them."""
     digest = sha256(repr((recipe, parent and parent.id)).encode())
     for example in examples:
-        digest.update(example.rows.tobytes() + example.roster.tobytes())
+        digest.update(
+            example.rows.tobytes() + example.lineups.tobytes() + example.parts.roles.tobytes()
+        )
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     name = f"{out.name}.{digest.hexdigest()[:10]}"
-    return [out.with_name(f"{name}.{stage}.checkpoint") for stage in ("shots", "varlae")]
-
-
-def _grown(parent: Bundle, vocabulary: Vocabulary) -> Network:
-    """The parent's network with room for what is new, which starts out as the unknown does."""
-    network = Network(vocabulary, parent.manifest.sizes)
-    grown = network.state_dict()
-    for name, old in Network.of(parent).state_dict().items():
-        if old.shape != grown[name].shape:
-            new = old[UNKNOWN].expand(len(grown[name]) - len(old), *old.shape[1:])
-            old = torch.cat([old, new])
-        grown[name].copy_(old)
-    return network.eval()
-
-
-@torch.no_grad()
-def _chances(network: Network, example: Example, whole: bool) -> np.ndarray:
-    """Each row's xG if nobody were known: what shooters and goalies are measured against."""
-    rows = torch.from_numpy(example.rows).clone()
-    column(rows, "player").fill_(UNKNOWN)
-    if whole:
-        outputs, _ = network(rows[:, None], rows.new_zeros(1, network.sizes.state))
-        return Outputs.of(outputs[:, 0].numpy()).xg
-    return (network.xg(rows, None).sigmoid() * column(rows, "rated")).numpy()
-
-
-def _profiles(
-    network: Network,
-    examples: Sequence[Example],
-    vocabulary: Vocabulary,
-    players: list[KnownPlayer],
-    parent: Bundle | None,
-) -> np.ndarray:
-    indices = [vocabulary.player_index[player.id] for player in players]
-    styles = profiles(network, examples, indices, [player.group for player in players])
-    if parent:
-        earlier = dict(zip((player.id for player in parent.players), parent.profiles, strict=True))
-        games = {player.id: player.games for player in parent.players}
-        for style, player in zip(styles, players, strict=True):
-            if player.id in earlier:
-                style *= player.games - games[player.id]
-                style += min(games[player.id], PARENT_PROFILE_GAMES) * earlier[player.id]
-                style /= max(float(np.linalg.norm(style)), 1e-9)
-    return styles
+    return {stage: out.with_name(f"{name}.{stage.lower()}.checkpoint") for stage in STAGES}

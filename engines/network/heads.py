@@ -90,7 +90,9 @@ class XgHead(nn.Module):
         nn.init.zeros_(self.memory.weight)
         recordings = {"league": len(vocabulary.leagues) + 1, "on_goal": 2}
         self.recording = Lookup(recordings, hidden, spread=0)
-        self.local = Lookup(recordings | {"season": vocabulary.season_count}, self.ramps.width + 1, 0)
+        self.local = Lookup(
+            recordings | {"season": vocabulary.season_count}, self.ramps.width + 1, 0
+        )
         self.out = nn.Sequential(
             nn.SiLU(), nn.Linear(hidden, hidden // 2), nn.SiLU(), nn.Linear(hidden // 2, 1)
         )

@@ -93,7 +93,9 @@ class ScorersHead(nn.Module):
         men = sided[..., 1].clamp(-1, 1)
         varying = [sided[..., 0], -F.relu(-men), -F.relu(men), REGULATION - shared[..., 0]]
         goal = (self.goal + torch.stack(varying, 2) @ self.placing).flatten(0, 1)
-        state = torch.cat([encoder.observation(goal), memory.repeat(1, 2).view(-1, memory.shape[1])], 1)
+        state = torch.cat(
+            [encoder.observation(goal), memory.repeat(1, 2).view(-1, memory.shape[1])], 1
+        )
         reward = encoder.reward(column(goal, "reward").long())
         z = ladder.expected(Context(state, encoder.action(goal), reward, state, state))  # (3)
         z = z.view(-1, 2, z.shape[1])
@@ -108,5 +110,7 @@ class ScorersHead(nn.Module):
         facts = torch.cat([self.tonight(seats), seats[..., -len(FORM) :], named / 3], 3)
         plain, hidden = self.skater(facts).split([1, HIDDEN], 3)
         logits = plain + self.out(F.silu(hidden + mood[:, :, None])) + vectors @ turn[..., None] / 9
-        there = (seats[..., SEAT.index("dressed")] > 0) & (seats[..., SEAT.index("boxed")] < NEVER / 2)
+        there = (seats[..., SEAT.index("dressed")] > 0) & (
+            seats[..., SEAT.index("boxed")] < NEVER / 2
+        )
         return share.log_softmax(1) + logits[..., 0].masked_fill(~there, -1e4).log_softmax(2)

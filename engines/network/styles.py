@@ -18,7 +18,9 @@ class StylesHead(nn.Module):
         self.observation = Ramps({name: OBSERVED[name] for name in OBSERVED if name != "side"})
         self.play = nn.Linear(self.observation.width + sizes.latents[-1], sizes.styles)
         self.part = nn.Embedding(vocabulary.action_count * len(ROLES), sizes.styles)
-        self.shot = Lookup({"shot_type": vocabulary.shot_type_count, "reward": len(REWARDS)}, sizes.styles)
+        self.shot = Lookup(
+            {"shot_type": vocabulary.shot_type_count, "reward": len(REWARDS)}, sizes.styles
+        )
         self.out = nn.Linear(sizes.styles, sizes.styles)
         nn.init.constant_(self.out.bias, -2.0)
         self.metric = nn.Linear(len(COUNTS) + sizes.styles, sizes.profile, bias=False)

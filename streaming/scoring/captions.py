@@ -31,6 +31,7 @@ class Numbers:
 
         self.mean, self.std, self.xg = map(listed, predictions[:3])
         forecast = predictions.forecast
+        self.draws = listed(forecast.draw)
         scores = [
             [Score(home, away, p) for (home, away), p in zip(*row, strict=True) if p > 0]
             for row in zip(forecast.scores.tolist(), listed(forecast.score_probs), strict=True)

@@ -11,7 +11,7 @@ scores them a slice at a time, so that it holds up no other game.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from streaming.records import (
     EmbeddingRecord,
     ForecastRecord,
     GameRecord,
+    NextScorer,
     Retraction,
     Shootout,
     XgRecord,
@@ -206,7 +207,8 @@ class Scorer:
             raise FloatingPointError(f"the {self.model.engine_name} engine gave NaN or infinity")
         numbers = Numbers(predictions, self._decimals)
         records: list[AnyOutput] = []
-        standings: dict[str, GameRecord] = {}
+        closed: dict[str, tuple[Stretch, Version, int]] = {}
+        now: dict[str, tuple[Features, FeatureRow, np.ndarray]] = {}
         row = 0
         for stretch, state in zip(stretches, states, strict=True):
             totals = self._write_plays(stretch, numbers, row, records)
@@ -216,8 +218,12 @@ class Scorer:
                 continue
             game.memory = Memory(state, *totals)
             if version := stretch.version:
-                standings[game.id] = self._standing(stretch, version, numbers.chances[row - 1])
-        records += standings.values()
+                closed[game.id] = stretch, version, row - 1
+                now[game.id] = stretch.features, stretch.rows[-1], state
+        scorers = self.model.next_scorers([*now.values()])
+        for (stretch, version, row), likeliest in zip(closed.values(), scorers, strict=True):
+            chances = numbers.chances[row], numbers.draws[row]
+            records.append(self._standing(stretch, version, *chances, likeliest))
         return records
 
     def _open_stretch(self, game: GameState) -> Stretch | None:
@@ -290,7 +296,14 @@ class Scorer:
     def _retraction(self, kind: Any, game: GameState, play: Play, rev: int) -> Retraction:
         return Retraction(VERSION, kind, game.id, game.run, self.model.id, rev, play.id, True)
 
-    def _standing(self, stretch: Stretch, version: Version, chances: Any) -> GameRecord:
+    def _standing(
+        self,
+        stretch: Stretch,
+        version: Version,
+        chances: Any,
+        draw: float,
+        scorers: list[tuple[str, float]],
+    ) -> GameRecord:
         game, board, captions = stretch.game, stretch.features.board, stretch.captions
         assert game.memory
         stamp = VERSION, "game", game.id, game.run, self.model.id, version.rev
@@ -311,6 +324,8 @@ class Scorer:
             away_xg=game.memory.away_xg if rated else None,
             source=game.source,
             doubt=version.doubt or board.doubt(version.newest),
+            draw=draw,
+            scorers=[*starmap(NextScorer, scorers)],
         )
 
     def _write_plays(
@@ -343,11 +358,12 @@ class Scorer:
                 # This model passes over the action, but an earlier one may have published it.
                 records.append(self._retraction("embedding", game, play, rev))
             if shot:
-                facts: Any = xg, home_xg, away_xg, play.x, play.y, strength(play), skaters(play)
-                facts += play.detail, play.goalie, captions.names.get(play.goalie)
+                facts: Any = xg, home_xg, away_xg, *captions.header.spot(play), strength(play)
+                facts += skaters(play), play.detail, play.goalie, captions.names.get(play.goalie)
                 records.append(XgRecord(VERSION, "xg", *about, *facts))
                 tally.xg += news * xg
                 tally.goals += news and play.outcome == "goal"
-            records.append(ForecastRecord(VERSION, "forecast", *about, *numbers.chances[row]))
+            forecast: Any = *numbers.chances[row], numbers.draws[row]
+            records.append(ForecastRecord(VERSION, "forecast", *about, *forecast))
             tally.plays += news
         return home_xg, away_xg

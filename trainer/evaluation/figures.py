@@ -1,28 +1,24 @@
 """How good a bundle is on finished games, scored the way a worker scores them."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from engines.bundle import Bundle
 from engines.model import Model
-from engines.network.network import Network
-from engines.profiles import known_players
 from hockey.errors import RinkcastError
-from hockey.features import COLUMN, game_date
+from hockey.features import COLUMN
 from hockey.forecast.chain import MARGIN
 from hockey.game import Game
-from hockey.scoreboard import strength
-from trainer.dataset import Example, to_example
+from hockey.scoreboard import Scoreboard, strength
+from hockey.vocabulary import game_date
+from trainer.evaluation.intervals import Figure, bootstrap, ratio
+from trainer.evaluation.players import Embeddings, profile_figures
+from trainer.evaluation.scorers import scorer_figures
 from trainer.loop import progress_bar
-from trainer.profiles import profiles
 
-RESAMPLES = 300
-HALF_GAMES = 10  # that a player needs in each half, for his profiles to be matched
 SHOT = np.dtype(
     {
         "names": ["game", "xg", "goal", "x", "y", "strength", "shooter"],
@@ -35,14 +31,6 @@ MOMENT = np.dtype(
         "formats": [int, int, float, bool, float, float, float],
     }
 )
-
-
-class Figure(NamedTuple):
-    """With the middle 95% of what it is when games, or for profiles players, are resampled."""
-
-    value: float
-    low: float
-    high: float
 
 
 @dataclass
@@ -59,49 +47,63 @@ class Evaluation:
 
 def evaluate(model: Model, games: Iterable[Game]) -> Evaluation:
     shots, moments = [], []
-    examples: list[Example] = []
+    finished: list[Game] = []
     names: dict[str, str] = {}
-    unfinished = 0
+    embeddings, unfinished = Embeddings(), 0
     for game in progress_bar(games, "scoring"):
-        example = to_example(game, model.bundle.vocabulary)
-        if example.score is None:
+        board = Scoreboard(game.header.rules, game.plays)
+        if not board.over:
             unfinished += 1
             continue
-        of_shots, of_moments = _score(model, game, len(examples), example.score)
+        game = Game(game.id, replace(game.header, odds=None), game.plays)
+        of_shots, of_moments = _score(model, game, len(finished), board.score, embeddings)
         shots.append(of_shots)
         moments.append(of_moments)
-        examples.append(example)
-        names |= {player.id: player.name for player in game.header.roster}
-    if not examples:
+        finished.append(game)
+        names |= {_who(game, player.id): player.name for player in game.header.roster}
+    if not finished:
         raise RinkcastError("none of these games is finished, so there is nothing to judge by")
 
-    trained_until = model.bundle.vocabulary.last_date
-    days = [game_date(example.header) for example in examples]
     evaluation = Evaluation(
         model.bundle,
-        len(examples),
+        len(finished),
         unfinished,
-        sum(bool(day and trained_until and day <= trained_until) for day in days),
+        sum(_within_training(model.bundle, game) for game in finished),
         np.concatenate(shots),
         np.concatenate(moments),
         names,
         {},
     )
-    evaluation.figures |= _xg_figures(evaluation.shots, len(examples))
+    evaluation.figures |= _xg_figures(evaluation.shots, len(finished))
     evaluation.figures |= _forecast_figures(evaluation.moments)
-    evaluation.figures |= _profile_figures(model.bundle, examples)
+    evaluation.figures |= scorer_figures(model, finished)
+    evaluation.figures |= profile_figures(model, finished, embeddings)
     return evaluation
 
 
+def _who(game: Game, id: str) -> str:
+    return f"{game.header.league or ''} {id}".strip()
+
+
+def _within_training(bundle: Bundle, game: Game) -> bool:
+    day, league = game_date(game.header), bundle.vocabulary.league_of(game.header)
+    if not (day and league and league.seasons):
+        return False
+    if bundle.is_earlier:
+        return day <= league.seasons[-1].last
+    return any(season.first <= day <= season.last for season in league.seasons)
+
+
 def _score(
-    model: Model, game: Game, number: int, score: tuple[int, int]
+    model: Model, game: Game, number: int, score: tuple[int, int], embeddings: Embeddings
 ) -> tuple[np.ndarray, np.ndarray]:
-    features = model.features(replace(game.header, odds=None))
+    features, spot = model.features(game.header), game.header.spot
     rows = [features.opening(), *map(features.step, game.plays)]
     predictions, _ = model.predict([rows], [model.initial_state()])
+    embeddings.add(game, predictions.mean[1:])
     shots = [
-        (number, xg, play.outcome == "goal", play.x, play.y, strength(play), play.player)
-        for play, row, xg in zip(game.plays, rows[1:], predictions.xg[1:], strict=True)
+        (number, xg, p.outcome == "goal", *spot(p), strength(p), p.player and _who(game, p.player))
+        for p, row, xg in zip(game.plays, rows[1:], predictions.xg[1:], strict=True)
         if row[COLUMN["rated"]]
     ]
 
@@ -111,24 +113,14 @@ def _score(
     home, away = np.array(rows)[at][:, [COLUMN["home_goals"], COLUMN["away_goals"]]].T
     moments = np.zeros(len(at), MOMENT)
     moments["game"], moments["won"] = number, final > 0
-    moments["minute"] = [20 * (p.period - 1) + p.clock // 60 for p in game.plays[: len(at)]]
+    moments["minute"] = [
+        game.header.rules.second(*p.place[:2]) // 60 for p in game.plays[: len(at)]
+    ]
     moments["home_win"] = predictions.forecast.home_win[at]
     moments["rps"] = ((predictions.forecast.margin_probs[at].cumsum(1) - reached) ** 2).sum(1)
     moments["error"] = abs(predictions.forecast.margin[at] - final)
     moments["lead_error"] = abs(home - away - final)
     return np.array(shots, SHOT), moments
-
-
-def bootstrap(count: int, statistic: Callable[[np.ndarray], float]) -> Figure:
-    """`statistic` is given a weight for each of `count` units."""
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    with np.errstate(invalid="ignore", divide="ignore"):  # a draw can be without goals
-        low, high = np.nanpercentile([statistic(draw) for draw in draws], [2.5, 97.5])
-    return Figure(float(statistic(np.ones(count))), float(low), float(high))
-
-
-def _ratio(above: np.ndarray, below: np.ndarray) -> Figure:
-    return bootstrap(len(above), lambda weights: weights @ above / (weights @ below))
 
 
 def log_losses(truth: np.ndarray, chance: np.ndarray) -> np.ndarray:
@@ -142,7 +134,7 @@ def _xg_figures(shots: np.ndarray, games: int) -> dict[str, Figure]:
         return np.bincount(some["game"], values, games)
 
     def goals_per_xg(some: np.ndarray) -> Figure:
-        return _ratio(by_game(some, some["goal"]), by_game(some, some["xg"]))
+        return ratio(by_game(some, some["goal"]), by_game(some, some["xg"]))
 
     faced = shots[shots["strength"] != "empty_net"]
     faced = faced[faced["xg"].argsort()]
@@ -156,7 +148,7 @@ def _xg_figures(shots: np.ndarray, games: int) -> dict[str, Figure]:
 
     figures = {
         "xg_auc": bootstrap(games, auc),
-        "xg_log_loss": _ratio(by_game(faced, log_losses(goal, faced["xg"])), by_game(faced)),
+        "xg_log_loss": ratio(by_game(faced, log_losses(goal, faced["xg"])), by_game(faced)),
         "goals_per_xg": goals_per_xg(faced),
     }
     for name in np.unique(shots["strength"]):
@@ -179,33 +171,4 @@ def _forecast_figures(moments: np.ndarray) -> dict[str, Figure]:
         "margin_error_if_the_lead_stands": moments["lead_error"],
     }
     ones = np.ones(len(plays))
-    return {name: _ratio(np.bincount(game, v) / plays, ones) for name, v in measures.items()}
-
-
-def _profile_figures(bundle: Bundle, examples: Sequence[Example]) -> dict[str, Figure]:
-    """Does a skater's profile from the earlier games find his own from the later ones?"""
-    examples = sorted(examples, key=lambda example: example.header.date or "")
-    halves = examples[: len(examples) // 2], examples[len(examples) // 2 :]
-    played = [Counter(p.id for e in half for p in e.header.roster) for half in halves]
-    index = bundle.vocabulary.player_index
-    players = [
-        player
-        for player in known_players(example.header for example in examples)
-        if player.id in index
-        and player.group != "goalie"
-        and min(games[player.id] for games in played) >= HALF_GAMES
-    ]
-    if not players:
-        return {}
-    network, groups = Network.of(bundle), [player.group for player in players]
-    indices = [index[player.id] for player in players]
-    first, second = (profiles(network, half, indices, groups) for half in halves)
-    peers = np.array(groups)[:, None] == groups
-    cosines = first @ second.T
-    rank = (peers & (cosines >= cosines.diagonal()[:, None])).sum(1)
-    ones = np.ones(len(players))
-    return {
-        "profile_found_first": _ratio(rank == 1, ones),
-        "profile_found_in_ten": _ratio(rank <= 10, ones),
-        "profile_found_first_by_chance": _ratio(1 / peers.sum(1), ones),
-    }
+    return {name: ratio(np.bincount(game, v) / plays, ones) for name, v in measures.items()}

@@ -28,10 +28,14 @@ LABELS = {
     "margin_rps": "Final margin: ranked probability score",
     "margin_error": "Final margin: mean absolute error",
     "margin_error_if_the_lead_stands": "The same, if the current lead stood",
+    "scorer_log_loss": "Next scorer: log loss, from the faceoff before each goal",
+    "scorer_log_loss_by_records": "The same, by scoring records alone",
+    "scorer_log_loss_by_chance": "The same, with every skater alike",
     "profile_found_first": "Profiles: a skater's first half finds his second",
     "profile_found_in_ten": "The same, within the nearest ten",
     "profile_found_first_by_chance": "First by chance, within his position",
 }
+NEAREST = "Squared error, against that of his position's mean"
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c252d; max-width: 60rem; margin: 2rem auto;
   padding: 0 1rem }
@@ -55,7 +59,7 @@ def write_report(evaluation: Evaluation, out: Path) -> None:
         f"games{dates}. Intervals hold 95% of the results when games are drawn again.</p>",
     ]
     if evaluation.unfinished:
-        parts.append(f"<p>Games left out for having no winner: {evaluation.unfinished:,}.</p>")
+        parts.append(f"<p>Games left out for not being over: {evaluation.unfinished:,}.</p>")
     if evaluation.not_after_training:
         parts.append(
             f'<p class="warning">{evaluation.not_after_training:,} of these games are not later '
@@ -93,19 +97,23 @@ def _figures(evaluation: Evaluation) -> str:
     main = []
     by_strength: list[Sequence[str]] = []
     by_tenth: list[Sequence[str]] = []
+    nearest: list[Sequence[str]] = []
     for name, (value, low, high) in evaluation.figures.items():
         if name in LABELS:
             main.append((LABELS[name], f"{value:.4f}", f"{low:.4f} to {high:.4f}"))
         else:
-            label = name.removeprefix("goals_per_xg_").replace("_", " ").capitalize()
-            row = label, f"{value:.2f}", f"{low:.2f} to {high:.2f}"
-            (by_tenth if "tenth" in name else by_strength).append(row)
+            label = name.removeprefix("goals_per_xg_").removeprefix("nearest_").replace("_", " ")
+            row = label.capitalize(), f"{value:.2f}", f"{low:.2f} to {high:.2f}"
+            table = nearest if "nearest" in name else by_tenth if "tenth" in name else by_strength
+            table.append(row)
     return (
         _table(("Measure", "Value", "Interval"), main)
         + '<div class="pair">'
         + _table(("Strength", "Goals per xG", "Interval"), by_strength)
         + _table(("By xG, lowest first", "Goals per xG", "Interval"), by_tenth)
         + "</div>"
+        + _table(("A skater's five nearest, and his later rate", NEAREST, "Interval"), nearest)
+        * bool(nearest)
     )
 
 
