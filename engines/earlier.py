@@ -42,7 +42,7 @@ def players(file: bytes) -> list[KnownPlayer]:
 
 def vocabulary(file: bytes, known: list[KnownPlayer], games: int) -> Vocabulary:
     old = msgspec.json.decode(file, type=_Vocabulary)
-    teams = defaultdict(set)
+    teams: dict[str, set[str]] = defaultdict(set)
     for player in known:
         teams[player.team_id] |= {player.team_abbrev.lower(), player.team_name.lower()}
     league = League(

@@ -8,7 +8,7 @@ from math import exp
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hockey.game import NHL, Game, Position, Side
+from hockey.game import NHL, Game, Position
 from hockey.vocabulary import game_date
 
 PRESENCE_GAMES, PRESENCE_DAYS = 10, 150  # over which `presence` forgets
@@ -53,8 +53,7 @@ def known_players(
     for league, game in games:
         day, header = game_date(game.header), game.header
         in_net = {play.goalie for play in game.plays}
-        side: Side
-        for side, team in ("home", header.home), ("away", header.away):  # type: ignore[assignment]
+        for side, team in ("home", header.home), ("away", header.away):
             squad = presence[key := (league, team.id)]
             days = ((day or date.min) - latest.get(key, date.min)).days
             step = max(1 / PRESENCE_GAMES, 1 - exp(-days / PRESENCE_DAYS)) if days >= 0 else 0

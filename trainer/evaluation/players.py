@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,7 @@ def profile_figures(
     if peers.sum(1).min() <= NEAREST:
         return figures
 
-    def mean(totals: list[np.ndarray]) -> np.ndarray:
+    def mean(totals: list[Any]) -> np.ndarray:
         return np.array([total[1:] / max(1, total[0]) for total in totals])
 
     earlier, later = (mean([counts[id] for id in ids]) for counts in (first, second))

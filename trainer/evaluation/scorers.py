@@ -39,7 +39,7 @@ def _losses(model: Model, game: Game) -> Iterator[tuple[float, float, float]]:
         rows.append(features.step(play))
         if scorer := scorers.get(at):
             (state,) = model.predict([rows], [state])[1]
-            chances, rows = dict(*model.next_scorers([(features, rows[-1], state)])), []
+            chances, rows = dict(model.next_scorers([(features, rows[-1], state)])[0]), []
             if scorer in chances:
                 record = rates.flat[lineup.ids.index(scorer)] / rates.sum()
                 yield -log(max(chances[scorer], 1e-6)), -log(record), log(len(chances))
