@@ -60,14 +60,15 @@ def game_files(paths: Iterable[Path]) -> list[Path]:
     return list({file.resolve(): file for file in files}.values())
 
 
-def read_file(path: Path) -> list[Game]:
-    def read(text: str) -> list[Game]:
-        for reader in READERS.values():
-            if reader.recognises(text):
-                return reader.read(text, path.name)
-        raise RinkcastError(f"not a game: rinkcast reads {', '.join(READERS)}")
+def read_text(text: str, file_name: str) -> list[Game]:
+    for reader in READERS.values():
+        if reader.recognises(text):
+            return reader.read(text, file_name)
+    raise RinkcastError(f"not a game: rinkcast reads {', '.join(READERS)}")
 
-    return parse_file(path, MAX_FILE_BYTES, read)
+
+def read_file(path: Path) -> list[Game]:
+    return parse_file(path, MAX_FILE_BYTES, lambda text: read_text(text, path.name))
 
 
 def read_games(paths: Iterable[Path]) -> Iterator[Game]:

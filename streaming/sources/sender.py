@@ -26,7 +26,7 @@ from streaming.scoring.game_log import GameLog
 
 log = structlog.get_logger()
 
-PLAYS_A_RECORD = 400  # of the longest that the wire allows, these are within its limit
+PLAYS_A_RECORD = 75  # of the longest that the wire allows, these are within its limit
 RESEND_SECONDS = 1.0
 MOST_RESENDS = 10  # in a row, with no good word between them
 UNHEARD_SECONDS = 2.0  # if no worker has answered in this long, there is none to wait for

@@ -1,27 +1,22 @@
 """The feed's events, with one for each goal, in an order that owes nothing to shots' outcomes."""
 
-import math
 import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
 from hockey.errors import RinkcastError
-from hockey.feeds.hockeytech.poll import Details, Event, Number, Ref, Summary
+from hockey.feeds.hockeytech.ends import HALF_X, HALF_Y
+from hockey.feeds.hockeytech.poll import Details, Event, Number, Poll, Ref
 from hockey.game import BLOCKED_SHOT, FACEOFF, LAST_PERIOD, PENALTY, SHOT, Rules, Side
 
 GOAL, PENALTY_SHOT, SHOOTOUT, GOALIE_CHANGE = "goal", "penaltyshot", "shootout", "goalie_change"
 SCORING = (SHOT, GOAL, PENALTY_SHOT, SHOOTOUT)
 # Within a second. The feed lists a save before a hit or a penalty, and a goal after them.
-ORDER = (BLOCKED_SHOT, SHOT, GOAL, "hit", PENALTY, PENALTY_SHOT, SHOOTOUT, GOALIE_CHANGE, FACEOFF)
+ORDER = (BLOCKED_SHOT, SHOT, GOAL, PENALTY_SHOT, "hit", PENALTY, SHOOTOUT, GOALIE_CHANGE, FACEOFF)
+MOST_CALLS = 500  # goals, penalties and penalty shots in a game
 _DRAW_WINNERS: dict[Number, Side] = {"1": "home", 1: "home", "0": "away", 0: "away"}
 _RANKS = {kind: rank for rank, kind in enumerate(ORDER)}
-
-
-class BadEvent(RinkcastError):
-    def __init__(self, index: int, event: Event, cause: object) -> None:
-        super().__init__(f"event {index + 1} ({event.event[:40]}): {cause}")
-        self.index = index
 
 
 @dataclass(slots=True)
@@ -31,6 +26,7 @@ class Happening:
     clock: int
     side: Side | None
     details: Details
+    pixels: tuple[float, float] | None
     scored: bool = False
     goal: Details | None = None  # which has the credit
     id: str = ""
@@ -45,19 +41,27 @@ def id_of(someone: Ref | Number) -> str | None:
     return str(number or "").strip().lstrip("0") or None
 
 
-def happenings(events: list[Event], summary: Summary, rules: Rules) -> list[Happening]:
+def happenings(poll: Poll, rules: Rules, faults: list[str] | None = None) -> list[Happening]:
+    """With a list for `faults`, a faulty event is left out, unless the score depends on it."""
+    summary = poll.summary_raw
     sides: dict[str | None, Side] = {
         id_of(summary.home_team.info.id): "home",
         id_of(summary.visiting_team.info.id): "away",
     }
     found: dict[object, Happening] = {}  # of a repeated id, the last stands
-    for index, event in enumerate(events):
+    for index, event in enumerate(poll.events):
         try:
             one = _happening(event, sides, rules)
         except ValueError as error:
-            raise BadEvent(index, event, error) from None
+            fault = f"event {index + 1} ({event.event[:40]}): {error}"
+            if faults is None or event.event in (GOAL, SHOOTOUT) or event.details.is_goal:
+                raise RinkcastError(fault) from None
+            faults.append(fault)
+            continue
         own_id = id_of(one.details.goal_id if one.kind == GOAL else one.details.penalty_id)
         found[(one.kind, own_id) if own_id else index] = one
+    if sum(one.kind in (GOAL, PENALTY, PENALTY_SHOT) for one in found.values()) > MOST_CALLS:
+        raise RinkcastError(f"more than the limit of {MOST_CALLS} goals and penalties")
     ordered = sorted(found.values(), key=lambda one: (one.second, _RANKS.get(one.kind, 0)))
     ordered = _with_goals_joined(_with_penalty_shots_once(ordered))
     _name(ordered)
@@ -87,29 +91,33 @@ def _happening(event: Event, sides: dict[str | None, Side], rules: Rules) -> Hap
         raise ValueError("it has no `isGoal`")
     if kind == PENALTY and not 0 <= (details.minutes or 0) <= 60:
         raise ValueError(f"it is of {details.minutes} minutes")
-    for spot, size in (details.x_location, 600), (details.y_location, 300):
-        if spot not in (None, "") and not -30 <= (value := _float(spot)) <= size + 30:
-            raise ValueError(f"its place is at {value:g}, off a rink of 600 by 300")
     if kind == SHOOTOUT:
         if not rules.shootout:
             raise ValueError("the league's rules have no shootout")
         period, clock = rules.last_timed_period + 1, 0
     else:
-        period, clock = period_of(id_of(details.period), rules), _clock(details.time)
-        if clock > max(rules.period_seconds, rules.overtime_seconds):
+        period, clock = _period(id_of(details.period), rules), _clock(details.time)
+        if rules.overruns(period, clock):
             raise ValueError(f"its time is {details.time}, after the end of a period")
-    return Happening(kind, period, clock, side, details, kind == GOAL or bool(details.is_goal))
+        if kind in SCORING and period > rules.last_timed_period:
+            raise ValueError(f"the league's rules have no period {period}")
+    scored = kind == GOAL or bool(details.is_goal)
+    return Happening(kind, period, clock, side, details, _pixels(details), scored)
 
 
-def _float(spot: float | str | None) -> float:
-    try:
-        return float(spot or 0)
-    except ValueError:
-        return math.nan
+def _pixels(details: Details) -> tuple[float, float] | None:
+    """Where scorers mark no places, they are empty or at the drawing's corner."""
+    x, y = details.x_location, details.y_location
+    if x is None or y is None or "" in (x, y):
+        return None
+    x, y = float(x), float(y)
+    if not (abs(x - HALF_X) <= 1.1 * HALF_X and abs(y - HALF_Y) <= 1.1 * HALF_Y):
+        raise ValueError(f"its place, {x:g} by {y:g}, is off a rink of 600 by 300")
+    return (x, y) if x or y else None
 
 
 @lru_cache(maxsize=256)
-def period_of(name: str | None, rules: Rules) -> int:
+def _period(name: str | None, rules: Rules) -> int:
     match = re.fullmatch(r"(OT)?([0-9]{1,2})|OT", name or "", re.IGNORECASE)
     if match:
         period = int(match[2] or 1) + (rules.periods if match[1] or not match[2] else 0)

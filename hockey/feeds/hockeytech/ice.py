@@ -6,6 +6,7 @@ from hockey.forecast.penalties import MINOR, SERVED
 from hockey.game import SIDES, Rules, Side, other
 
 FULL, SEATS = 5, 2  # a team's third penalty waits for a seat
+WAIVER_SECONDS = 5
 RETURN_SECONDS = 2  # after a goal, a goalie's return may be listed a second before it
 
 
@@ -23,6 +24,7 @@ class Ice:
         self._period, self._clock = 1, 0
         self._box: dict[Side, list[Penalty]] = {side: [] for side in SIDES}
         self._called: list[Penalty] = []  # at this whistle; they count once play goes on
+        self._waived: tuple[Side, int, int] | None = None
         self._extra = 0  # skaters a side who came out of the box in a short-sided overtime
         self._goalie: dict[Side, str | None] = dict.fromkeys(SIDES)
         self._back: dict[Side, int] = {}  # from which second a returning goalie counts
@@ -37,19 +39,24 @@ class Ice:
         self._clock = clock
         self._bring_back(clock)
 
-    def call(self, side: Side, player: str | None, minutes: int | None) -> None:
+    def call(self, side: Side, player: str | None, minutes: int | None) -> int | None:
+        """Gives the minutes that stand."""
+        if minutes == 2 and self._waived == (side, self._period, self._clock):
+            self._waived, minutes = None, 0
         if minutes in SERVED:
             minor = minutes != 5
             halves = [MINOR] * (SERVED[minutes] // MINOR) if minor else [SERVED[minutes]]
             self._called += [Penalty(side, player, left, minor) for left in halves]
+        return minutes
 
     def waive(self, side: Side) -> None:
-        """A penalty shot takes the place of a minor."""
+        """A penalty shot takes the place of a minor, which may be listed just before or after."""
         for penalties in self._called, self._box[side]:
             for one in reversed(penalties):
-                if one.side == side and one.minor and one.left > MINOR - 5:
+                if one.side == side and one.minor and one.left > MINOR - WAIVER_SECONDS:
                     penalties.remove(one)
                     return
+        self._waived = side, self._period, self._clock
 
     def faceoff(self) -> None:
         self._seat()

@@ -1,13 +1,18 @@
 """What HockeyTech's answers do not say of a league: its rules, and what its scorers list."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
+import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
+from hockey.errors import RinkcastError
+from hockey.files import parse_file
 from hockey.game import PLAYOFF_RULES, Record, Rules
 
 CLIENT_CODE = r"[a-z][a-z0-9_]{0,31}"
+MAX_BYTES = 2**20
 
 
 class League(Record, frozen=True):
@@ -15,6 +20,9 @@ class League(Record, frozen=True):
     rules: Rules = Rules()
     playoff_rules: Rules | None = None
     coverage: Literal["on_goal", "goals"] = "on_goal"
+
+    def game_id(self, number: int | str) -> str:
+        return f"{self.code}-{number}"
 
     def rules_of(self, playoffs: bool) -> Rules:
         """Unless they are given, playoffs have full periods of five on five until a goal."""
@@ -31,4 +39,20 @@ class League(Record, frozen=True):
 
 PWHL = League("pwhl", Rules(shootout_rounds=5, short_handed_goal_ends_minor=True))
 KNOWN = {PWHL.code: PWHL}
-PLAYOFF_SEASONS = {PWHL.code: (3, 6, 9)}  # for files that do not say
+# Which seasons are playoffs, for files that do not say.
+SEASONS = {PWHL.code: {season: season in (3, 6, 9) for season in range(1, 11)}}
+
+
+def read_league(code: str, path: Path) -> League:
+    """From a JSON file that has a league's fields, with or without its code."""
+
+    def parse(text: str) -> League:
+        try:
+            league = msgspec.convert({"code": code} | msgspec.json.decode(text, type=dict), League)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise RinkcastError(f"not a league's rules: {error}") from error
+        if league.code != code:
+            raise RinkcastError(f"these are the rules of {league.code}, not of {code}")
+        return league
+
+    return parse_file(path, MAX_BYTES, parse)

@@ -48,7 +48,6 @@ class Details(Feed):
     penalty_id: Number = field(default=None, name="game_penalty_id")
     description: str | None = None
     minutes: float | None = None
-    is_power_play: bool | None = None  # of a penalty
 
 
 class Event(Feed):
@@ -82,8 +81,8 @@ class TeamStats(Feed):
 class FeedTeam(Feed):
     info: TeamInfo
     stats: TeamStats = field(default_factory=TeamStats)
-    skaters: list[Dressed] = field(default_factory=list)
-    goalies: list[Dressed] = field(default_factory=list)
+    skaters: list[Dressed] | None = None
+    goalies: list[Dressed] | None = None
 
 
 class About(Feed):
@@ -95,6 +94,10 @@ class About(Feed):
     venue: str | None = None
     game_report_url: str | None = None  # the only place that names the league
 
+    @property
+    def over(self) -> bool:
+        return self.final or self.status.lower().startswith("unofficial final")
+
 
 class Summary(Feed):
     details: About
@@ -105,7 +108,11 @@ class Summary(Feed):
 class Poll(Struct):
     """A game's two answers, and what `download` saves beside them."""
 
-    pbp_raw: list[Event]
+    pbp_raw: list[Event] | None
     summary_raw: Summary
     league: League | None = None
     playoffs: bool | None = None
+
+    @property
+    def events(self) -> list[Event]:
+        return self.pbp_raw or []

@@ -1,32 +1,16 @@
 """What one poll of the NHL's feed says of a game in progress, beyond its plays."""
 
-from dataclasses import dataclass
-from datetime import datetime
-
 from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
 from hockey.feeds.nhl.poll import Event, Poll
 from hockey.feeds.nhl.reader import CLOCK_LAG, FINISHED, to_game
-from hockey.game import MAX_PLAYS, PERIOD_SECONDS, Game, Side
+from hockey.feeds.snapshot import Moment, Snapshot, timestamp
+from hockey.game import MAX_PLAYS, PERIOD_SECONDS, Game
 from hockey.scoreboard import Scoreboard
 
 AFTER_ALL_PERIODS = 100
 MOST_MISLABELLED = 2  # of more, it is the header that is behind
-
-Moment = tuple[int, int]  # a period and the seconds gone in it
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    game: Game
-    moment: Moment  # by the arena's clock
-    score: dict[Side, int | None]  # by the feed's header, which is kept apart from its plays
-    over: bool = False
-    called_off: bool = False
-    start: float | None = None  # scheduled, in seconds since 1970
-    running: int | None = None  # the seconds that the clock shows, if it is running
-    faults: tuple[str, ...] = ()  # of the plays that were left out
 
 
 def snapshot(poll: Poll) -> Snapshot:
@@ -40,7 +24,7 @@ def snapshot(poll: Poll) -> Snapshot:
         score={"home": poll.home_team.score, "away": poll.away_team.score},
         over=poll.game_state in FINISHED or (decided and not live),
         called_off=poll.game_schedule_state in ("PPD", "CNCL") and not game.plays,
-        start=_start(poll),
+        start=timestamp(poll.start_time),
         running=clock.seconds_remaining if clock and clock.running and live else None,
         faults=ahead + faults,
     )
@@ -92,10 +76,3 @@ def _moment(poll: Poll, game: Game) -> Moment:
         return last[0], PERIOD_SECONDS + 1
     length = game.header.rules.length(period.number)
     return period.number, max(0, length - clock.seconds_remaining)
-
-
-def _start(poll: Poll) -> float | None:
-    try:
-        return datetime.fromisoformat(poll.start_time or "").timestamp()
-    except ValueError:
-        return None

@@ -9,6 +9,7 @@ from hockey.errors import RinkcastError
 from hockey.feeds.nhl.ends import Ends
 from hockey.feeds.nhl.poll import OUTCOMES, Details, Event, Name, Poll, Translated
 from hockey.feeds.nhl.strength import ONE_ON_ONE, OnIce
+from hockey.feeds.snapshot import UnknownRules
 from hockey.forecast.penalties import SERVED
 from hockey.game import (
     BLOCKED_SHOT,
@@ -39,11 +40,6 @@ RULES = {  # by gameType
     20: PLAYOFF_RULES,  # and its final
 }
 CLOCK_LAG = 60  # seconds by which the header's clock may trail the plays
-
-
-class UnknownRules(RinkcastError):
-    """The game is of a kind that cannot be scored rightly."""
-
 
 _DECODER = msgspec.json.Decoder(Poll)
 _NO_DETAILS = Details()
@@ -171,6 +167,8 @@ def _place(event: Event) -> tuple[int, int, int, int]:
         raise RinkcastError(
             f"play {event.event_id}: timeInPeriod is {event.time_in_period!r}, not MM:SS"
         ) from None
+    if clock > PERIOD_SECONDS:
+        raise RinkcastError(f"play {event.event_id}: its clock, {clock} s, is past a period's end")
     return event.period_descriptor.number, clock, event.sort_order, event.event_id
 
 

@@ -104,6 +104,9 @@ class FakeApi(ThreadingHTTPServer):
     def serve(self, game, *answers):
         self.scripts[path_of(game)] = list(answers)
 
+    def script_for(self, path):
+        return path
+
     def polls(self, game):
         return len(self.requests[path_of(game)])
 
@@ -114,8 +117,9 @@ class FakeApi(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.requests[self.path].append(time.monotonic())
-        script = self.server.scripts.get(self.path, [404])
+        name = self.server.script_for(self.path)
+        self.server.requests[name].append(time.monotonic())
+        script = self.server.scripts.get(name, [404])
         answer = script.pop(0) if len(script) > 1 else script[0]
         if callable(answer):
             return answer(self)

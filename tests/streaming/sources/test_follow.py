@@ -6,13 +6,14 @@ from email.utils import formatdate
 from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 
 from hockey.game import game_order
 from rinkcast.console import RINKCAST
 from streaming import wire
 from streaming.kafka.producer import feed_producer
 from streaming.records import Changes
-from streaming.sources.nhl.api import league_day
+from streaming.sources.league.provider import league_day
 from streaming.sources.survey import FOLLOWED
 from tests.rig import assert_same, score, wait_for
 from tests.streaming.sources.fake_api import events, game_of, path_of, poll
@@ -39,6 +40,14 @@ def standing(records):
             for play in changes.retract:
                 del plays[play]
     return sorted(plays.values(), key=game_order)
+
+
+def send_as_follower(rig, changes):
+    async def send():
+        async with feed_producer(rig.cluster, None) as producer:
+            await producer.send([changes], [FOLLOWED])
+
+    asyncio.run(send())
 
 
 def polled(api, times, game=GAME):
@@ -154,17 +163,25 @@ def test_a_rehearsal_in_between_or_the_option_starts_a_new_run(rig, api):
 def test_a_run_that_workers_may_have_retired_is_not_resumed(rig, api):
     game = game_of(poll(ALL))
     old = wire.now_ms() - 24 * 3_600_000
-
-    async def follow_yesterday():
-        async with feed_producer(rig.cluster, None) as producer:
-            changes = Changes(1, game.id, old, game.header, tuple(game.plays))
-            await producer.send([changes], [FOLLOWED])
-
-    asyncio.run(follow_yesterday())
+    send_as_follower(rig, Changes(1, game.id, old, game.header, tuple(game.plays)))
     api.serve(GAME, poll(ALL))
     follow(rig, api, GAME, "--linger", 0)
     assert sent(rig)[1].run > old
     assert standing(sent(rig)) == game.plays
+
+
+def test_a_game_sent_without_its_league_and_assists_gains_them_in_the_same_run(rig, api):
+    assisted = [play | {"details": play["details"] | {"assist1PlayerId": 100}} for play in ALL]
+    game, before = game_of(poll(assisted)), game_of(poll(ALL))
+    header = replace(before.header, league=None)
+    send_as_follower(rig, Changes(1, game.id, wire.now_ms(), header, tuple(before.plays)))
+    api.serve(GAME, poll(assisted))
+    rig.worker()
+    assert follow(rig, api, GAME, "--linger", 0).returncode == 0
+    first, second = (changes for changes in sent(rig) if changes.plays)
+    assert (second.run, second.header) == (first.run, game.header)
+    assert {play.assists for play in second.plays} == {("100",)}
+    assert (rig.games()[str(GAME)]["doubt"], rig.read("rejected")) == (None, [])
 
 
 def test_today_follows_the_day_s_games_and_polls_a_distant_one_slowly(rig, api):

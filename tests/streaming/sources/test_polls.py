@@ -8,8 +8,8 @@ from hockey.feeds.nhl.live import snapshot
 from hockey.game import game_order
 from hockey.scoreboard import Scoreboard
 from hockey.simulator.games import simulate
-from streaming.sources.nhl.doubts import PollDoubts
-from streaming.sources.nhl.polls import PollHistory
+from streaming.sources.league.doubts import PollDoubts
+from streaming.sources.league.polls import PollHistory
 from tests.streaming.sources.fake_api import clock_of, event, events, game_of, poll
 
 ALL = events()

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from hockey.feeds.nhl.live import Moment, Snapshot
+from hockey.feeds.snapshot import Moment, Snapshot
 from hockey.game import Play, Side, game_order
 
 TWIN_SECONDS = 10  # how far a goal's time may move when it is entered again

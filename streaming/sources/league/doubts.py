@@ -1,10 +1,10 @@
 """Whether the league's answers bear out the game as it was sent, with no I/O."""
 
-from hockey.feeds.nhl.live import Snapshot
+from hockey.feeds.snapshot import Snapshot
 from hockey.game import game_order
 from hockey.scoreboard import Scoreboard
-from streaming.sources.nhl.goals import goals_by_score, lost_goals
-from streaming.sources.nhl.polls import CACHE_SECONDS, Age, PollHistory
+from streaming.sources.league.goals import goals_by_score, lost_goals
+from streaming.sources.league.polls import CACHE_SECONDS, Age, PollHistory
 
 
 class PollDoubts:
@@ -32,13 +32,13 @@ class PollDoubts:
             if self._set_aside > (history.age is not Age.UNCLEAR):
                 return "the league's answers disagree on the score"
             return self._believed
-        self._set_aside, self._believed = 0, None
+        self._set_aside, self._believed = 0, poll.doubt
         if not agrees:
             self._believed = (
                 f"the league's score is {theirs['home']}-{theirs['away']}, "
                 f"but its plays come to {ours['home']}-{ours['away']}"
             )
-        elif poll.over and not board.winner:
+        elif poll.over and not board.over:
             self._believed = "the league has ended the game, but its plays name no winner"
         elif any(board.rules.is_shootout(goal.period) for goal in lost_goals(history.plays, poll)):
             self._believed = "the league no longer lists a goal of the shootout"

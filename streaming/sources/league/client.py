@@ -1,19 +1,18 @@
-"""A polite client of the NHL's API."""
+"""A polite client of a league's API."""
 
 import asyncio
 import re
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from datetime import UTC, date, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from importlib.metadata import version
 from typing import NamedTuple
 
 import aiohttp
-import msgspec
 import structlog
+from aiohttp.http import HttpProcessingError
 from tenacity import (
     AsyncRetrying,
     retry_if_exception_type,
@@ -22,8 +21,6 @@ from tenacity import (
 )
 
 from hockey.errors import RinkcastError
-from hockey.feeds.nhl import reader as nhl
-from hockey.feeds.nhl.poll import Feed, Poll
 
 log = structlog.get_logger()
 
@@ -35,29 +32,20 @@ MOST_BACKOFF = 6  # times the usual wait
 MOST_FRESH_SECONDS = 20  # whatever a cache says, a live game is asked for again after this
 # Each 429 spaces requests out by this much, up to a bound, until an hour has passed without one.
 SLOWER, SLOWEST, SLOW_SECONDS = 1.5, 4, 3600
+REFUSALS = HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN
+LONG_KEY = 8  # a shorter one may be in an answer by chance
 
 
 class NotFound(RinkcastError):
     """The API has no such game or day."""
 
 
-class Fixture(Feed):
-    id: int
-    game_state: str = ""
+class Denied(RinkcastError):
+    def __init__(self) -> None:
+        super().__init__("the API refuses the key; check that it is this league's")
 
 
-class Day(Feed):
-    date: str
-    games: list[Fixture]
-
-
-class Schedule(Feed):
-    game_week: list[Day]
-
-
-def league_day() -> date:
-    """Today, until the last game on the west coast is long over."""
-    return (datetime.now(UTC) - timedelta(hours=10)).date()
+LASTING = NotFound, Denied  # asking again at once is no use
 
 
 def backoff(seconds: float, failures: int) -> float:
@@ -89,11 +77,16 @@ def _freshness(headers: Mapping[str, str]) -> float:
     return min(left + 1, MOST_FRESH_SECONDS) if left > 0 else 0
 
 
-class Api:
-    """Starts requests at least `spacing` seconds apart, and none during a Retry-After."""
+class Client:
+    """Starts requests at least `spacing` seconds apart, and none during a Retry-After.
 
-    def __init__(self, session: aiohttp.ClientSession, url: str, spacing: float) -> None:
-        self._session, self._url, self._spacing = session, url, spacing
+    A key is added to each request here, and taken out of all that comes back, errors included.
+    """
+
+    def __init__(
+        self, session: aiohttp.ClientSession, url: str, key: str | None, spacing: float
+    ) -> None:
+        self._session, self._url, self._key, self._spacing = session, url, key, spacing
         self._queue = asyncio.Lock()
         self._free_at = 0.0
         self._slowing, self._slow_until = 1.0, 0.0
@@ -102,26 +95,10 @@ class Api:
     def spacing(self) -> float:
         return self._spacing * (self._slowing if time.monotonic() < self._slow_until else 1)
 
-    async def game(
-        self, game: str, attempts: int = 1, known: Answer | None = None
-    ) -> tuple[Poll, Answer]:
+    async def get(self, path: str, attempts: int, known: Answer | None = None) -> Answer:
         """With an answer that is `known`, the API need only say that it still stands."""
-        answer = await self._get(f"/v1/gamecenter/{game}/play-by-play", attempts, known)
-        poll = nhl.parse(answer.body)
-        if str(poll.id) != game:
-            raise RinkcastError(f"the API answered with game {poll.id}")
-        return poll, answer
-
-    async def week(self, first: date) -> list[Day]:
-        answer = await self._get(f"/v1/schedule/{first}", ATTEMPTS)
-        try:
-            return msgspec.json.decode(answer.body, type=Schedule).game_week
-        except (ValueError, RecursionError) as error:
-            raise RinkcastError(f"the API's answer for {first} is no schedule: {error}") from error
-
-    async def _get(self, path: str, attempts: int, known: Answer | None = None) -> Answer:
         retrying = AsyncRetrying(
-            retry=retry_if_exception_type(RinkcastError) & retry_if_not_exception_type(NotFound),
+            retry=retry_if_exception_type(RinkcastError) & retry_if_not_exception_type(LASTING),
             stop=stop_after_attempt(attempts),
             wait=lambda state: backoff(self._spacing, state.attempt_number),
             reraise=True,
@@ -135,13 +112,18 @@ class Api:
                 await asyncio.sleep(wait)
             self._free_at = time.monotonic() + self.spacing
         headers = {"If-None-Match": known.etag} if known and known.etag else {}
+        query = {"key": self._key} if self._key else None
         try:
-            async with self._session.get(self._url + path, headers=headers) as response:
+            async with self._session.get(
+                self._url + path, params=query, headers=headers
+            ) as response:
                 fresh = _freshness(response.headers)
                 if known and response.status == HTTPStatus.NOT_MODIFIED:
                     return known._replace(fresh=fresh)
                 if response.status != HTTPStatus.OK:
                     self._ease_off(response)
+                    if self._key and response.status in REFUSALS:
+                        raise Denied
                     kind = NotFound if response.status == HTTPStatus.NOT_FOUND else RinkcastError
                     raise kind(f"the API answered {response.status} for {path}")
                 body = bytearray()
@@ -149,11 +131,20 @@ class Api:
                     body += chunk
                     if len(body) > MAX_ANSWER_BYTES:
                         raise RinkcastError(f"{path} is over {MAX_ANSWER_BYTES >> 20} MiB")
-                return Answer(bytes(body), response.headers.get("ETag"), fresh)
+                return Answer(self._without_key(bytes(body)), response.headers.get("ETag"), fresh)
         except TimeoutError:
-            raise RinkcastError(f"the API did not answer within {TIMEOUT_SECONDS} s") from None
-        except aiohttp.ClientError as error:
-            raise RinkcastError(f"cannot read from the API: {error}") from error
+            cause = f"the API did not answer within {TIMEOUT_SECONDS} s"
+        except (aiohttp.ClientError, HttpProcessingError, ValueError) as error:
+            # Their messages quote the address, or any part of an answer.
+            quotes = self._key and not isinstance(error, aiohttp.ClientConnectorError)
+            cause = f"cannot read from the API: {type(error).__name__ if quotes else error}"
+        raise RinkcastError(cause)  # out here, so that no traceback has the other error
+
+    def _without_key(self, body: bytes) -> bytes:
+        if not self._key:
+            return body
+        before = b"" if len(self._key) >= LONG_KEY else b"key="
+        return body.replace(before + self._key.encode(), before)
 
     def _ease_off(self, response: aiohttp.ClientResponse) -> None:
         now = time.monotonic()
@@ -166,10 +157,10 @@ class Api:
 
 
 @asynccontextmanager
-async def open_api(url: str, spacing: float) -> AsyncIterator[Api]:
+async def open_client(url: str, key: str | None, spacing: float) -> AsyncIterator[Client]:
     async with aiohttp.ClientSession(
         headers={"User-Agent": f"rinkcast/{version('rinkcast')}"},
         timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS),
         trust_env=url.startswith("https:"),  # for HTTPS_PROXY
     ) as session:
-        yield Api(session, url, spacing)
+        yield Client(session, url, key, spacing)

@@ -7,7 +7,7 @@ from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.kafka.topics import HOUR_MS
 from streaming.records import Changes
-from streaming.sources.nhl.polls import PollHistory
+from streaming.sources.league.polls import PollHistory
 from streaming.sources.sender import Sender
 from streaming.sources.survey import FOLLOWED, recent_input
 

@@ -10,17 +10,17 @@ import structlog
 from msgspec import structs
 
 from hockey.errors import RinkcastError
-from hockey.feeds.nhl.live import Snapshot, snapshot
-from hockey.feeds.nhl.reader import UnknownRules
+from hockey.feeds.snapshot import Snapshot, UnknownRules
 from hockey.forecast.odds import report_unmatched, with_odds
 from streaming import wire
 from streaming.kafka.cluster import Cluster, Unreachable
 from streaming.kafka.producer import Headers
 from streaming.records import Changes, Check
-from streaming.sources.nhl.api import ATTEMPTS, Api, NotFound, backoff, league_day, open_api
-from streaming.sources.nhl.doubts import PollDoubts
-from streaming.sources.nhl.polls import Age, PollHistory
-from streaming.sources.nhl.resume import resume
+from streaming.sources.league.client import ATTEMPTS, LASTING, Client, backoff, open_client
+from streaming.sources.league.doubts import PollDoubts
+from streaming.sources.league.polls import Age, PollHistory
+from streaming.sources.league.provider import Provider, league_day
+from streaming.sources.league.resume import resume
 from streaming.sources.sender import Sender, open_sender
 from streaming.sources.survey import FOLLOWED, LEFT
 
@@ -38,7 +38,7 @@ LEAVE_SECONDS = 2
 
 @dataclass(frozen=True)
 class Plan:
-    api: str
+    provider: Provider
     interval: float
     linger: float | None
     odds: Mapping[str, float]
@@ -48,13 +48,18 @@ class Plan:
 async def follow(cluster: Cluster, feed: str | None, wanted: Sequence[str], plan: Plan) -> None:
     """Follow game ids, and `today`, until they are all over."""
     spacing = min(SPACING_SECONDS, plan.interval / 5)
-    async with open_sender(cluster, feed, [FOLLOWED]) as sender, open_api(plan.api, spacing) as api:
+    async with (
+        open_sender(cluster, feed, [FOLLOWED]) as sender,
+        open_client(plan.provider.url, plan.provider.key, spacing) as client,
+    ):
         games = [game for game in wanted if game != "today"]
         if "today" in wanted:
-            games += await _todays_games(api)
+            games += await _todays_games(plan.provider, client)
         report_unmatched(games, plan.odds)
         histories = await resume(cluster, sender, dict.fromkeys(games), plan.new_run)
-        followers = [Follower(api, sender, history, plan, len(histories)) for history in histories]
+        followers = [
+            Follower(client, sender, history, plan, len(histories)) for history in histories
+        ]
         tasks = [asyncio.create_task(follower.follow()) for follower in followers]
         try:
             failures = [failure for failure in await asyncio.gather(*tasks) if failure]
@@ -67,10 +72,9 @@ async def follow(cluster: Cluster, feed: str | None, wanted: Sequence[str], plan
         raise RinkcastError("; ".join(failures))
 
 
-async def _todays_games(api: Api) -> list[str]:
+async def _todays_games(provider: Provider, client: Client) -> list[str]:
     today = league_day()
-    days = [day for day in await api.week(today) if day.date == str(today)]
-    games = [str(game.id) for day in days for game in day.games]
+    games = await provider.games_on(client, today)
     log.info("today's schedule", date=str(today), games=games)
     return games
 
@@ -79,10 +83,10 @@ class Follower:
     """One game, from its first poll to its last."""
 
     def __init__(
-        self, api: Api, sender: Sender, history: PollHistory, plan: Plan, games: int
+        self, client: Client, sender: Sender, history: PollHistory, plan: Plan, games: int
     ) -> None:
-        self._api, self._sender, self._polls, self._plan = api, sender, history, plan
-        self._games = games  # that share the API
+        self._client, self._sender, self._polls, self._plan = client, sender, history, plan
+        self._requests = games * plan.provider.requests_a_poll  # in a round of all games
         self._doubts = PollDoubts(history)
         self._log = log.bind(game=history.game)
         self._seen_live = False
@@ -122,24 +126,24 @@ class Follower:
         return None
 
     async def _poll_to_the_end(self) -> None:
-        failures = not_found = 0
-        answer = None
+        failures = refusals = 0
+        reading = None
         while True:
             self._quiet_polls += 1
             try:
-                parsed, answer = await self._api.game(self._polls.game, known=answer)
-                poll = snapshot(parsed)
+                reading = await self._plan.provider.poll(self._client, self._polls.game, 1, reading)
             except UnknownRules:
                 raise
             except RinkcastError as error:
                 failures += 1
-                not_found += isinstance(error, NotFound)
-                if not_found >= ATTEMPTS and self._polls.header is None:
+                refusals += isinstance(error, LASTING)
+                if refusals >= ATTEMPTS and self._polls.header is None:
                     raise
                 self._log.warning("poll failed", cause=str(error), in_a_row=failures)
                 # One failure is common, and should not cost a second interval.
                 wait = backoff(self._plan.interval, failures - 1)
             else:
+                poll = reading.snapshot
                 if poll.called_off and not self._polls.plays:
                     self._log.warning("game postponed or cancelled")
                     return
@@ -148,7 +152,7 @@ class Follower:
                 pause = max(
                     self._plan.interval, SLOW_SECONDS if early and not poll.game.plays else 0
                 )
-                self._every, wait = max(wire.HEARTBEAT_SECONDS, pause), max(pause, answer.fresh)
+                self._every, wait = max(wire.HEARTBEAT_SECONDS, pause), max(pause, reading.fresh)
                 await self._take(replace(poll, game=with_odds(poll.game, self._plan.odds)), wait)
             if self._done():
                 break
@@ -178,7 +182,7 @@ class Follower:
                 "game in doubt" if self._doubt else "doubt cleared", cause=self._doubt
             )
         # The next poll may wait for its turn, and one that fails should not take the game off air.
-        cycle = max(wait, self._games * self._api.spacing)
+        cycle = max(wait, self._requests * self._client.spacing)
         grace = min(GRACE_SECONDS, GRACE_POLLS * cycle)
         self._vouched_until = now + cycle + grace if history.in_touch(now) else 0
         if changes or self._doubt != before or self._heartbeat_due <= now < self._vouched_until:

@@ -9,13 +9,13 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from hockey.feeds.nhl.live import Moment, Snapshot
+from hockey.feeds.snapshot import MARKS, Moment, Snapshot
 from hockey.game import FACEOFF, PENALTY, STOPPAGE, Header, Play
 from streaming import wire
 from streaming.records import Changes
-from streaming.sources.nhl.goals import goals_in, lost_goals, second_of, settle_goals
+from streaming.sources.league.goals import goals_in, lost_goals, second_of, settle_goals
 
-CACHE_SECONDS = 30  # the league's max-age is 14 to 19
+CACHE_SECONDS = 30  # the NHL's max-age is 14 to 19
 CACHE_POLLS = 7  # as long, at the league's shortest interval
 LEAST_POLLS = 3  # time alone proves nothing: the API may have been down for most of it
 MOST_WIPED = 10  # plays that a review can take off the end of a game
@@ -56,7 +56,8 @@ class PollHistory:
         """Take in a record sent before a restart. If its run is not ours, ours starts from it."""
         self._apply(changes)
         self._announced = changes.run == self.run
-        self._moment = max(map(second_of, self.plays.values()), default=(0, 0))
+        played = [play for play in self.plays.values() if play.action not in MARKS]
+        self._moment = max(map(second_of, played), default=(0, 0))
 
     def take(self, poll: Snapshot, now: float) -> Changes | None:
         """All that a poll, received at `now` seconds, changes. None if that is nothing."""
@@ -93,7 +94,7 @@ class PollHistory:
 
     def _age_of(self, poll: Snapshot) -> Age:
         plays = {play.id: play for play in poll.game.plays}
-        end = poll.game.plays[-1].place if plays else (0, 0, 0)
+        end = last.place if (last := poll.last_listed) else (0, 0, 0)
         gone = [play for play in self.plays.values() if play.id not in plays]
         cut = [play for play in gone if play.place > end]
         if len(cut) > MOST_WIPED:
@@ -123,7 +124,7 @@ class PollHistory:
     def _shows_progress(self, poll: Snapshot, lacks_plays: bool) -> bool:
         if self._furthest is not None and poll.moment > self._furthest:
             return True
-        if not poll.game.plays or (last := poll.game.plays[-1]).id in self._ids:
+        if not (last := poll.last_listed) or last.id in self._ids:
             return False
         # An unknown play may also be one that was deleted before we could see it.
         latest = max(map(second_of, self.plays.values()), default=(0, 0))
