@@ -5,19 +5,16 @@ from statistics import median
 
 import torch
 from torch import nn
-from torch.nn import functional as F
 
 from engines.bundle import Bundle
 from engines.network.layers import column
 from engines.network.network import Network
-from hockey.features import REWARDS
-from hockey.forecast.chain import Forecaster
 from hockey.simulator.games import simulate
 from rinkcast.console import start_logs
 from trainer.dataset import GameBatches, learn_vocabulary, to_example
 from trainer.loop import Schedule, fit
-from trainer.objective import Objective
-from trainer.shots import XgLoss
+from trainer.naming import naming_losses
+from trainer.objective import DRAWS, TRAITS, Objective
 from trainer.train import batch_games
 
 GAMES = 64
@@ -25,10 +22,7 @@ RUNS = 3
 
 
 class Unrolled(nn.Module):
-    """One play at a time through the LSTM, the ladder and the xG head, as the paper draws it.
-
-    It is spared the forecast's loss.
-    """
+    """One play at a time through the LSTM and the ladder, as the paper draws it."""
 
     def __init__(self, network):
         super().__init__()
@@ -36,17 +30,14 @@ class Unrolled(nn.Module):
 
     def forward(self, batch, beta):
         network, memory, loss = self.network, None, 0
-        for rows in batch.rows:
+        for step, rows in enumerate(batch.rows):
             context, memory = network.encoder(rows[None], memory)
-            latents = network.ladder(context)
-            players = column(rows, "player").long()
-            identity = F.cross_entropy(network.decoder(latents.z), players, reduction="none")
-            loss += ((identity + beta * latents.kl().sum(1)) * context.known[:, 0]).sum()
-            if (rated := column(rows, "rated")).any():
-                logits = network.xg(rows, network.ladder(network.encoder.masked(context)).z)
-                goals = (column(rows, "reward") == REWARDS["goal"]).float()
-                loss += F.binary_cross_entropy_with_logits(logits, goals, rated, reduction="sum")
-        return {"loss": loss / batch.real.sum()}
+            latents = network.ladder(context, DRAWS)
+            candidates = batch.candidates(step * len(rows) + torch.arange(len(rows)))
+            z = torch.cat([latents.z[None], latents.guesses])
+            logits, actors = network.decoder(z, candidates, network.encoder), column(rows, "player")
+            loss += naming_losses(logits, candidates, actors, latents.kl(), beta)["loss"]
+        return {"loss": loss / len(batch.rows)}
 
 
 def main():
@@ -56,7 +47,7 @@ def main():
     vocabulary = learn_vocabulary(games, bundle.vocabulary)
     examples = [to_example(game, vocabulary) for game in games]
     network = Network(vocabulary, bundle.manifest.sizes)
-    ours = Objective(network, Forecaster(bundle.rates), XgLoss(network.xg, examples))
+    ours = Objective(network, torch.zeros(vocabulary.player_count, len(TRAITS)))
     size, plays = batch_games(examples), sum(len(example.rows) for example in examples)
     contenders = [
         ("rinkcast", ours, size),

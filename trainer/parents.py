@@ -15,6 +15,8 @@ from hockey.features import COLUMNS
 from hockey.forecast.history import MEMORY_DAYS
 from hockey.vocabulary import UNKNOWN, Vocabulary
 
+RENEWED = ("ladder.", "xg.embedding.", "xg.talent.tables.goalie.")
+
 
 @torch.no_grad()
 def grown(parent: Bundle, vocabulary: Vocabulary) -> Network:
@@ -26,7 +28,7 @@ def grown(parent: Bundle, vocabulary: Vocabulary) -> Network:
     network = Network(vocabulary, sizes)
     weights = network.state_dict()
     for name, old in stored_weights(parent).items():
-        if parent.is_earlier and name.startswith(("ladder.", "xg.embedding.")):
+        if parent.is_earlier and name.startswith(RENEWED):
             continue
         if old.shape != weights[name].shape:
             new = old[UNKNOWN].expand(len(weights[name]) - len(old), *old.shape[1:])

@@ -12,20 +12,17 @@ from torch.nn import functional as F
 
 from engines.bundle import WEIGHTS, Bundle, Sizes
 from engines.network.heads import EdgeHead, XgHead
-from engines.network.layers import MLP, column
+from engines.network.layers import MLP, Lookup, column
 from engines.network.scorers import ScorersHead
 from engines.network.styles import StylesHead
 from engines.network.varlae import Context, ContextEncoder, Ladder, PlayerDecoder
 from hockey.features import COLUMNS
-from hockey.vocabulary import UNKNOWN, Vocabulary
+from hockey.vocabulary import Vocabulary
 
 
 def stored_weights(bundle: Bundle) -> dict[str, Tensor]:
     """Of an earlier format, those that still have a place."""
     weights = load(bundle.files[WEIGHTS])
-    if bundle.manifest.format == 1:  # every shot now meets its unknown goalie
-        goalies = weights.pop("xg.talent.tables.goalie.weight")
-        weights["xg.talent.tables.player.weight"] += goalies[UNKNOWN]
     if bundle.is_earlier:
         gone = [k for k in weights if k.startswith("decoder.") or k.endswith((".slope", ".offset"))]
         return {name: weight for name, weight in weights.items() if name not in gone}
@@ -58,6 +55,9 @@ class Network(nn.Module):
     @classmethod
     def of(cls, bundle: Bundle) -> "Network":
         network = cls(bundle.vocabulary, bundle.manifest.sizes)
+        if bundle.manifest.format == 1:  # its sample has goalies; in service they are all unknown
+            tables = dict.fromkeys(("player", "goalie"), bundle.vocabulary.player_count)
+            network.xg.talent = Lookup(tables, 1)
         network.load_state_dict(stored_weights(bundle), strict=not bundle.is_earlier)
         return network.eval()
 

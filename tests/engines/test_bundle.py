@@ -61,7 +61,7 @@ def test_an_engine_that_misses_the_sample_is_not_used(copy, engine):
 def test_similar_players_are_others_of_his_position_nearest_first():
     bundle = Bundle.open()
     player = max((p for p in bundle.players if p.position == "D"), key=lambda p: p.games)
-    peers, cosines = zip(*bundle.similar(player.id, 5), strict=True)
+    peers, cosines, _ = zip(*bundle.similar(player.id, 5), strict=True)
     assert len(peers) == 5 and player not in peers and {p.position for p in peers} == {"D"}
     assert list(cosines) == sorted(cosines, reverse=True)
     with pytest.raises(RinkcastError, match="no profile"):

@@ -11,7 +11,7 @@ from engines.runtimes.engine import MAX_ROWS
 from hockey.game import Header, Play, Player, Rules, Team, game_order
 from hockey.scoreboard import Scoreboard
 from hockey.simulator.games import simulate
-from tests.engines.scoring import HEADER, play, predict, rows_of, shot
+from tests.engines.scoring import HEADER, play, predict, rows_of, scorers, shot
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
@@ -107,7 +107,11 @@ def test_xg_does_not_know_how_its_shot_ended_and_the_embedding_does(model):
     game = known_game(model, 4)
     at = [n for n, each in enumerate(game.plays) if each.outcome][20]
     goal, saved = (
-        predict(model, [*game.plays[:at], replace(game.plays[at], outcome=outcome)], game.header)
+        predict(
+            model,
+            [*game.plays[:at], replace(game.plays[at], outcome=outcome, assists=())],
+            game.header,
+        )
         for outcome in ("goal", "saved")
     )
     assert goal.xg[-1] == saved.xg[-1] > 0
@@ -140,7 +144,7 @@ def test_years_after_training_xg_is_less_extreme(model):
         plays = [shot(1, 100, x=30.0, y=35.0), shot(1, 103, x=84.0, y=-2.0)]
         return predict(model, plays, replace(HEADER, date=day)).xg[1:]
 
-    fresh, stale = xg(str(model.bundle.vocabulary.last_date)), xg("2040-01-01")
+    fresh, stale = xg(str(model.bundle.manifest.training.last_date)), xg("2040-01-01")
     assert fresh[0] < stale[0] < stale[1] < fresh[1]
 
 
@@ -210,6 +214,8 @@ def assert_sound(model, plays, header):
     np.testing.assert_allclose(forecast.margin_probs[:, 11:].sum(1), forecast.home_win)
     assert not forecast.margin_probs[:, 10].any()
     board = Scoreboard(header.rules, plays)
+    chances = scorers(model, plays, header)
+    assert not chances or sum(chances.values()) == pytest.approx(1, abs=1e-4)
     if board.winner:
         assert forecast.home_win[-1] == (board.winner == "home")
         assert tuple(forecast.scores[-1, 0]) == board.score

@@ -1,12 +1,15 @@
 import pytest
 from msgspec.structs import replace
 
-from hockey.features import COLUMNS, Features, PlayColumns, ShotColumns, Vocabulary
-from hockey.game import Player
+from hockey.features import COLUMNS, Features, PlayColumns, ShotColumns
+from hockey.game import Player, Rules
 from hockey.simulator.games import simulate
+from hockey.vocabulary import League, Vocabulary
 from tests.engines.scoring import HEADER, play, shot
 
-VOCABULARY = Vocabulary(["shot", "faceoff", "hit"], ["wrist", "slap"], ["ann", "gil"])
+VOCABULARY = Vocabulary(
+    ["shot", "faceoff", "hit"], ["wrist", "slap"], [League("nhl", 1, {"ann": 1, "gil": 2}, {}, [])]
+)
 
 
 def last_row(plays, header=HEADER, **options):
@@ -27,7 +30,10 @@ def test_how_a_shot_ended_shows_in_none_of_what_rates_it():
     shots = [at for at, each in enumerate(game.plays) if each.outcome][::9]
     for at in shots:
         rows = [
-            last_row([*game.plays[:at], replace(game.plays[at], outcome=outcome)], game.header)
+            last_row(
+                [*game.plays[:at], replace(game.plays[at], outcome=outcome, assists=())],
+                game.header,
+            )
             for outcome in ("goal", "saved", "missed")
         ]
         differing = {
@@ -55,3 +61,9 @@ def test_only_the_first_goalie_of_a_side_moves_the_edge():
     plays = [shot(1, 5, goalie="gil"), shot(1, 6, goalie="gil"), shot(1, 7, goalie="sub")]
     row = last_row(plays, header, edge=0.1, starters={"gil": -0.04, "sub": 0.5})
     assert row["edge"] == pytest.approx(0.06)
+
+
+def test_the_model_sees_any_periods_as_a_standard_games():
+    halves = replace(HEADER, rules=Rules(periods=2, period_seconds=1500))
+    row = last_row([shot(2, 1490), shot(2, 1500)], halves)
+    assert [row[name] for name in ("second", "period_clock", "last_gap")] == [3600, 1200, 10]

@@ -4,12 +4,14 @@ import pytest
 from click.testing import CliRunner
 from matplotlib.image import imread
 
-from engines.bundle import Bundle, KnownPlayer
+from engines.bundle import Bundle
 from engines.names import find_player
+from engines.players import KnownPlayer
 from hockey.errors import RinkcastError
+from hockey.feeds import read_games
 from hockey.simulator.games import simulate
 from rinkcast.trainer_cli import main
-from tests.nhl_files import as_nhl
+from tests.nhl_files import as_nhl, write_games
 
 NAMES = ("Tim Stützle", "T.J. Oshie", "Ryan O'Reilly", "Mads Søgaard", "Pierre-Luc Dubois")
 PLAYERS = [
@@ -56,7 +58,17 @@ def test_similar_lists_the_nearest_profiles():
     lines = run("similar", "connor", "MCDAVID", "--count", 3).stdout.splitlines()
     peers = bundle.similar(find_player(bundle.players, "Connor McDavid").id, 3)
     assert "Connor McDavid" in lines[0]
-    assert all(peer.name in line for line, (peer, _) in zip(lines[1:], peers, strict=True))
+    for line, (peer, _, shares) in zip(lines[1:], peers, strict=True):
+        assert peer.name in line and shares[0] in line
+    assert "goalies have no profiles" in run("similar", "hellebuyck").stderr
+
+
+def test_a_player_whom_the_model_never_saw_has_comparables_from_his_games(tmp_path):
+    games = write_games(tmp_path / "games", 4)
+    rookie = next(p for p in next(read_games([games])).header.roster if p.position == "D")
+    assert "knows no player" in run("similar", rookie.id).stderr
+    lines = run("similar", rookie.id, "--games", games, "--count", 3).stdout.splitlines()
+    assert rookie.name in lines[0] and ["(D, " in line for line in lines[1:]] == [True] * 3
 
 
 def test_plot_draws_known_players_and_never_overwrites(tmp_path):
@@ -67,7 +79,9 @@ def test_plot_draws_known_players_and_never_overwrites(tmp_path):
     assert not out.exists()
 
     text = json.dumps(feed)
-    for spot, known in zip(feed["rosterSpots"], Bundle.open().vocabulary.players, strict=False):
+    for spot, known in zip(
+        feed["rosterSpots"], Bundle.open().vocabulary.league("nhl").players, strict=False
+    ):
         text = text.replace(f'"playerId": {spot["playerId"]},', f'"playerId": {known},')
     game.write_text(text)
     assert run("plot", game, "--out", out).exit_code == 0

@@ -63,7 +63,7 @@ def write_report(evaluation: Evaluation, out: Path) -> None:
     if evaluation.not_after_training:
         parts.append(
             f'<p class="warning">{evaluation.not_after_training:,} of these games are not later '
-            "than the model's training. If it learned from them, the figures flatter it.</p>"
+            "days of its training. If the model learned from them, the figures flatter it.</p>"
         )
     parts += ["<h2>Figures</h2>", _figures(evaluation)]
     if len(shots) and len(moments):
