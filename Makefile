@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint lint-pages
 
 demo: .venv/.base
 	$(BIN)/rinkcast demo $(if $(GAME),"$$GAME")
@@ -15,6 +15,10 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Needs Biome, which .ci/tools fetches.
+lint-pages:
+	biome lint --error-on-warnings
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

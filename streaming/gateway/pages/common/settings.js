@@ -4,7 +4,8 @@ let catalogue;
 
 export function loadCatalogue() {
   const url = new URL("../graphics/catalogue.json", import.meta.url);
-  return (catalogue = catalogue || fetch(url).then((response) => response.json()));
+  catalogue = catalogue || fetch(url).then((response) => response.json());
+  return catalogue;
 }
 
 export function defaultsOf({ settings, overlays }, name) {

@@ -18,7 +18,8 @@ export function loadFonts() {
         return face.load();
       }),
     );
-  return (loaded = loaded || Promise.all(faces()));
+  loaded = loaded || Promise.all(faces());
+  return loaded;
 }
 
 function luminance(channels) {

@@ -10,7 +10,7 @@ import XgRace from "../graphics/xg-race.js";
 
 const name = location.pathname.split("/").pop();
 const query = {};
-new URLSearchParams(location.search).forEach((value, key) => (query[key] = value));
+for (const [key, value] of new URLSearchParams(location.search)) query[key] = value;
 
 customElements.define(
   "rinkcast-graphic",
