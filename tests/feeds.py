@@ -58,8 +58,8 @@ def _mistaken(play, game, random):
             replace(play, clock=random.randrange(1200)),
             replace(play, player=random.choice([None, "stranger", game.header.roster[0].id])),
             replace(play, action="shot", side="home", outcome=random.choice(["goal", "missed"])),
-            replace(play, action="blocked_shot", outcome=None, assists=()),
-            replace(play, action="zamboni", outcome=None, assists=()),
+            replace(play, action="blocked_shot", outcome=None),
+            replace(play, action="zamboni", outcome=None),
         ]
     )
 

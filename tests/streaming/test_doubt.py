@@ -20,6 +20,7 @@ from streaming.scoring.scorer import MOST_CREDIT, SLICE_ROWS
 from streaming.worker import partition as limits
 from streaming.worker.partition import PartitionGames
 from tests.feeds import as_maps, changes, clean_feed, clean_records
+from tests.hockey.test_scoreboard import METRES
 from tests.rig import assert_same
 from tests.streaming.gateway.scored import Shelf, frame_of
 from tests.streaming.gateway.studio import goal_in, opening
@@ -175,6 +176,15 @@ def test_a_goal_that_goes_astray_is_doubt_until_it_comes_home(model, lane, shelf
     assert on_air(shelf) == (1, 0)
     lane.send(changes(GAME, retract=(GOAL.id,)))
     assert on_air(shelf) == (0, 0)
+
+
+def test_a_stray_goal_in_metres_is_known_again_at_home(model, shelf):
+    lane, goal = Lane(model, shelf), replace(GOAL, x=22.0, y=-3.0)
+    lane.send(changes(GAME, header=replace(GAME.header, rink=METRES), heartbeat=5))
+    Lane(model, shelf, "east").send(changes(GAME, plays=(goal,)))
+    assert "no header" in on_air(shelf)
+    lane.send(changes(GAME, plays=(goal,)))
+    assert on_air(shelf) == (1, 0)
 
 
 def test_plays_may_come_before_their_header(model, shelf):

@@ -11,13 +11,15 @@ from aiohttp import WSMsgType, web
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from engines.bundle import Bundle, KnownPlayer
+from engines.bundle import Bundle
+from engines.players import KnownPlayer
 from hockey.errors import RinkcastError
 from streaming.gateway.http import flat
 from streaming.gateway.http.embedding_map import project
 from streaming.gateway.http.streams import MAX_STREAMED_GAMES, Send, Streams
 from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.topics import Intake
+from streaming.gateway.state import words
 from streaming.gateway.state.history import MAX_DELAY, Frame
 from streaming.gateway.state.store import Freshness, Store
 from streaming.records import GameRecord
@@ -35,6 +37,8 @@ class Refusal(Exception):
 class Likeness(Struct):
     player: KnownPlayer
     similarity: float
+    shares: list[str]
+    shares_text: str
 
 
 class Profile(Struct):
@@ -108,14 +112,21 @@ class Api:
         return json_response(answer | asdict(health))
 
     async def player(self, request: web.Request) -> web.Response:
-        """Whom a player plays like, from the model's profiles."""
-        id = request.match_info["player"]
+        """Whom a player plays like, among his league's regulars. A goalie has none."""
+        id, league = request.match_info["player"], request.query.get("league")
+        if "game" in request.query:
+            if league is not None:
+                raise Refusal(400, "give a league or a game, not both")
+            frame, _ = await self._one(request)
+            if (league := self._bundle.league_of(frame.standing.read_header())) is None:
+                raise Refusal(404, "the model knows no players of that game's league")
         try:
-            similar = self._bundle.similar(id, LIKENESSES)
+            player = self._bundle.player(id, league)
         except RinkcastError as error:
             raise Refusal(404, str(error)) from None
-        player = next(player for player in self._bundle.players if player.id == id)
-        return json_response(Profile(self._bundle.id, player, [Likeness(*s) for s in similar]))
+        similar = self._bundle.similar(id, LIKENESSES, player.league)
+        likenesses = [Likeness(*one, words.both(one.shares)) for one in similar]
+        return json_response(Profile(self._bundle.id, player, likenesses))
 
     async def healthz(self, request: web.Request) -> web.Response:
         """200 while the gateway is in touch with Kafka and has caught up, and otherwise 503."""
@@ -175,7 +186,7 @@ class Api:
         return await self._states(self._store.tonight(time.time()), delay_of(request))
 
     async def _one(self, request: web.Request) -> tuple[Frame, Freshness]:
-        game, delay = request.match_info["game"], delay_of(request)
+        game, delay = request.match_info.get("game") or request.query["game"], delay_of(request)
         if game in self._store.listings and (states := await self._states([game], delay)):
             return states[0]
         if not self._store.whole:

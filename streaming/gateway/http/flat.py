@@ -27,18 +27,19 @@ SIGNED_NUMBER = re.compile(r"[+-]\d+\.\d+")
 
 def row_of(frame: Frame, health: Freshness) -> FlatRow:
     """A title that is bound to a table cannot take itself off air, so stale text goes blank."""
+    text = words.Words.of(frame.standing)
     cells = [
-        *_about(frame.standing, health),
-        *_forecast(frame.standing),
+        *_about(frame.standing, text, health),
+        *_forecast(frame.standing, text),
         *_totals(frame.standing, frame.breakdown),
         *_people(frame.breakdown),
         # Some systems bind a column by its number, so new ones go last.
         *_by_strength(frame.breakdown, SIDES, "empty_net", "penalty_shot"),
         ("doubt", health.doubt),
         ("league", frame.standing.read_header().league),
-        *_number("draw", frame.standing.draw, lambda _: words.Words.of(frame.standing).draw or ""),
+        *_number("draw", frame.standing.draw, lambda _: text.draw or ""),
         *_by_period(frame.standing, frame.breakdown, SIDES, "p4"),
-        *_scorers(frame.standing),
+        *_scorers(frame.standing, text),
     ]
     # An empty string, not null: some systems drop a column whose first value is null.
     return {
@@ -52,7 +53,7 @@ def _number(key: str, value: float | None, show: Callable[[float], str] = "{:.2f
     yield f"{key}_text", None if value is None else show(value)
 
 
-def _about(game: GameRecord, health: Freshness) -> Cells:
+def _about(game: GameRecord, text: words.Words, health: Freshness) -> Cells:
     header = game.read_header()
     for key in ("game", "run", "rev"):
         yield key, getattr(game, key)
@@ -62,15 +63,15 @@ def _about(game: GameRecord, health: Freshness) -> Cells:
     yield "simulated_label", "SIMULATED" if header.simulated else None
     for key in ("status", "period", "period_name", "time_left"):
         yield key, getattr(game, key)
-    yield "clock_text", words.Words.of(game).clock
+    yield "clock_text", text.clock
     for side in SIDES:
         yield side, getattr(game, side)
         yield f"{side}_name", getattr(header, side).name
         yield from _number(f"{side}_score", getattr(game, f"{side}_score"), str)
 
 
-def _forecast(game: GameRecord) -> Cells:
-    text, rules = words.Words.of(game), game.read_header().rules
+def _forecast(game: GameRecord, text: words.Words) -> Cells:
+    rules = game.read_header().rules
 
     def show(chance: float) -> str:
         return words.percent(chance, game.status == "final")
@@ -95,14 +96,13 @@ def _final(game: GameRecord, score: Score) -> str:
     return f"{winner} {more}-{fewer}"
 
 
-def _scorers(game: GameRecord) -> Cells:
-    roster = {player.id: player for player in game.read_header().roster}
+def _scorers(game: GameRecord, text: words.Words) -> Cells:
     for n in range(3):
-        key, scorer = f"scorer_{n + 1}", game.scorers[n] if n < len(game.scorers) else None
-        player = roster.get(scorer.player) if scorer else None
-        yield f"{key}_text", player and player.name
-        yield f"{key}_team_text", player and getattr(game, player.side)
-        yield from _number(f"{key}_chance", scorer.chance if scorer else None, words.percent)
+        key, scorer = f"scorer_{n + 1}", text.scorers[n] if n < len(text.scorers) else None
+        yield f"{key}_text", scorer and scorer.name
+        yield f"{key}_team_text", scorer and getattr(game, scorer.side)
+        yield f"{key}_chance", scorer and scorer.chance
+        yield f"{key}_chance_text", scorer and scorer.chance_text
 
 
 def _totals(game: GameRecord, plays: Breakdown) -> Cells:

@@ -18,17 +18,15 @@ from streaming.records import GameRecord
 
 Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}
-PARAMETERS: dict[str, Schema] = {
-    "game": {"in": "path", "required": True, "schema": TEXT},
-    "player": {"in": "path", "required": True, "schema": TEXT},
-    "format": {"in": "path", "required": True, "schema": TEXT | {"enum": list(flat.FORMATS)}},
+IN_PATH = {"game": TEXT, "player": TEXT, "format": TEXT | {"enum": list(flat.FORMATS)}}
+IN_QUERY: dict[str, Schema] = {
+    "league": {"description": "Whose id it is. Without it, the NHL's or else any.", "schema": TEXT},
+    "game": {"description": "Take the league from this game.", "schema": TEXT},
     "delay": {
-        "in": "query",
         "description": "Answer as things stood this many seconds ago.",
         "schema": {"type": "number", "minimum": 0, "maximum": MAX_DELAY, "default": 0},
     },
     "after": {
-        "in": "query",
         "description": "The id of the last message seen, to resume from. Or send Last-Event-ID.",
         "schema": TEXT,
     },
@@ -71,17 +69,21 @@ def describe(routes: list[web.RouteDef]) -> Schema:
         "embeddings": (_json({"allOf": [points, health]}), "delay"),
         "row": (table, "delay"),
         "rows": (table, "delay"),
-        "player": (_json(profile), ""),
+        "player": (_json(profile), "league game"),
         "healthz": (_json(_object(status=TEXT)), ""),
     }
     paths = {}
     for route in routes:
         content, query = answers[route.handler.__name__]
-        names = re.findall(r"{(\w+)}", route.path) + query.split()
+        parameters = [
+            {"name": name, "in": "path", "required": True, "schema": IN_PATH[name]}
+            for name in re.findall(r"{(\w+)}", route.path)
+        ]
+        parameters += [{"name": name, "in": "query"} | IN_QUERY[name] for name in query.split()]
         operation = {
             "operationId": route.handler.__name__,
             "summary": route.handler.__doc__,
-            "parameters": [{"name": name} | PARAMETERS[name] for name in names],
+            "parameters": parameters,
             "responses": {
                 "200": {"description": "The answer.", "content": content},
                 "default": {"description": "Why not.", "content": _json(_object(error=TEXT))},

@@ -1,13 +1,14 @@
 """One game's recent past, from which its state at any moment of it is worked out."""
 
 import asyncio
+import sys
 import time
 import zlib
 from array import array
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -31,25 +32,15 @@ Version = tuple[int, int]
 
 
 class Scorers(NamedTuple):
-    """A record's `scorers` in a twentieth of the memory, since a delay keeps many records."""
+    """A record's `scorers` in a fraction of the memory, since a delay keeps many records."""
 
     players: tuple[str, ...]
     chances: "array[float]"
 
     @classmethod
     def of(cls, scorers: list[NextScorer]) -> "Scorers":
-        scorers = sorted(scorers, key=attrgetter("player"))
-        players = _shared(tuple(one.player for one in scorers))
-        return cls(players, array("f", [one.chance for one in scorers]))
-
-    def likeliest_first(self) -> list[NextScorer]:
-        chances = (round(chance, 6) for chance in self.chances)
-        return sorted(map(NextScorer, self.players, chances), key=lambda one: -one.chance)
-
-
-@lru_cache(maxsize=1024)
-def _shared(players: tuple[str, ...]) -> tuple[str, ...]:
-    return players
+        players = tuple(sys.intern(one.player) for one in scorers)
+        return cls(players, array("d", [one.chance for one in scorers]))
 
 
 class Entry(NamedTuple):
@@ -73,7 +64,7 @@ class Frame:
         self.entry = entry
         self.standing = entry.standing
         if entry.scorers:
-            self.standing = replace(entry.standing, scorers=entry.scorers.likeliest_first())
+            self.standing = replace(entry.standing, scorers=list(map(NextScorer, *entry.scorers)))
         self.breakdown = breakdown
         self.outdated = False  # more of its plays have come
         self.keep_until = 0.0

@@ -1,7 +1,12 @@
 """Numbers and states as a viewer reads them, in every graphic and in the flat row alike."""
 
+from heapq import nlargest
+from operator import attrgetter
+
 from msgspec import Struct
 
+from engines.profiles import NOTHING_SHARED
+from hockey.game import Side
 from streaming.records import GameRecord
 
 NAMED_SCORERS = 6
@@ -27,6 +32,20 @@ def shot_xg(xg: float) -> str:
     return "<0.01" if xg < 0.005 else f"{xg:.2f}"
 
 
+def both(shares: list[str]) -> str:
+    """What two players have in common, if anything."""
+    if shares in ([], [NOTHING_SHARED]):
+        return ""
+    return "Both " + " and ".join(filter(None, (", ".join(shares[:-1]), shares[-1])))
+
+
+class NamedScorer(Struct, gc=False):
+    name: str
+    side: Side
+    chance: float
+    chance_text: str
+
+
 class Words(Struct, gc=False):
     """A game's state, ready to show."""
 
@@ -36,11 +55,12 @@ class Words(Struct, gc=False):
     away_win: str
     scores: list[str]  # the chance of each of the likeliest
     draw: str | None  # None if the rules have no draws
-    scorers: list[str]  # the chance of each of the first few
+    scorers: list[NamedScorer]  # the likeliest few
 
     @classmethod
     def of(cls, game: GameRecord) -> "Words":
-        rules = game.read_header().rules
+        header = game.read_header()
+        rules, roster = header.rules, {player.id: player for player in header.roster}
         final, name, overtime = (
             game.status == "final",
             game.period_name,
@@ -59,5 +79,9 @@ class Words(Struct, gc=False):
             percent(away / 100, final),
             [percent(score.chance, final) for score in game.scores],
             percent((100 - home - away) / 100, final) if rules.draws else None,
-            [percent(scorer.chance) for scorer in game.scorers[:NAMED_SCORERS]],
+            [
+                NamedScorer(player.name, player.side, round(one.chance, 3), percent(one.chance))
+                for one in nlargest(NAMED_SCORERS, game.scorers, attrgetter("chance"))
+                if (player := roster.get(one.player))
+            ],
         )

@@ -5,15 +5,19 @@ import urllib.error
 import urllib.request
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hockey.game import Game, Play
+from engines.players import regulars
+from hockey.game import NHL, Game, Play
+from hockey.scoreboard import Scoreboard
 from hockey.simulator.games import simulate
 from streaming import wire
 from streaming.kafka.broker import free_port
 from tests.feeds import changes
+from tests.hockey.test_scoreboard import HALVES, METRES
 from tests.rig import wait_for
 
 AWKWARD = '<b>=1+1&"'
@@ -102,10 +106,16 @@ def goal_in(game, id="goal", **fields):
     return Play(id, action="shot", **usual | fields)
 
 
+def drawn_game():
+    """Two halves of 25 minutes on a wide rink in metres, with shots on goal only. It ends level."""
+    header = replace(simulate(3).header, rules=HALVES, rink=METRES, coverage="on_goal", league="x")
+    games = (simulate(seed, header, uuid.uuid4().hex[:8]) for seed in count())
+    return next(game for game in games if Scoreboard(HALVES, game.plays).score == (2, 2))
+
+
 def profiled(bundle):
-    """A centre of whom the model has a profile."""
-    players = zip(bundle.players, bundle.profiles, strict=True)
-    return next(player for player, profile in players if player.position == "C" and profile.any())
+    """An NHL centre of whom the model has a profile."""
+    return next(player for player in regulars(bundle.players, NHL) if player.position == "C")
 
 
 def renamed(name):

@@ -9,11 +9,13 @@ from xml.etree import ElementTree
 
 import msgpack
 import pytest
+from msgspec.structs import replace
 
 from engines.bundle import Bundle
 from streaming.gateway.http import streams
 from streaming.gateway.http.flat import KEYS
 from streaming.gateway.intake.topics import MOST_AT_START
+from streaming.gateway.state.words import both
 from streaming.records import KINDS
 from tests.feeds import clean_feed
 from tests.rig import wait_for
@@ -62,6 +64,31 @@ def test_the_state_has_the_game_record_at_its_top_level_as_described(studio, gat
     for path in description["paths"]:
         with gateway.open(path.format(game=feed.id, format="csv", player=player)) as response:
             assert response.status == 200, path
+
+
+def test_a_player_is_looked_up_in_his_own_league(studio, gateway):
+    bundle, game = Bundle.open(), opening()
+    path = f"/players/{profiled(bundle).id}"
+    nhl, other = (
+        Feed(studio, opening(header=replace(game.header, league=name))) for name in ("nhl", "x")
+    )
+    for feed in (nhl, other):
+        gateway.state(feed.id)
+    profile = gateway.json(path)
+    assert [one["player"]["league"] for one in profile["similar"]] == ["nhl"] * 3
+    assert gateway.json(f"{path}?league=nhl") == gateway.json(f"{path}?game={nhl.id}") == profile
+    queries = "league=x", f"game={other.id}", "game=none", f"league=nhl&game={nhl.id}"
+    assert [gateway.get(f"{path}?{query}").status for query in queries] == [404, 404, 404, 400]
+    goalie = next(player for player in bundle.players if player.position == "G")
+    assert gateway.json(f"/players/{goalie.id}")["similar"] == []
+
+
+@pytest.mark.parametrize(
+    ("shares", "text"),
+    [([], ""), (["hit"], "Both hit"), (["hit", "shoot", "pass"], "Both hit, shoot and pass")],
+)
+def test_what_two_players_share_is_a_sentence(shares, text):
+    assert both(shares) == text
 
 
 def test_an_awkward_name_stays_text_in_every_format(studio, gateway):

@@ -12,9 +12,20 @@ from playwright.sync_api import expect
 
 from engines.bundle import Bundle
 from hockey.game import Player
+from hockey.rink import Rink
 from streaming.gateway.http.site import CATALOGUE
+from streaming.gateway.state.words import both
 from streaming.records import Check
-from tests.streaming.gateway.studio import AWKWARD, Feed, Gateway, opening, profiled, renamed
+from tests.streaming.gateway.studio import (
+    AWKWARD,
+    Feed,
+    Gateway,
+    drawn_game,
+    goal_in,
+    opening,
+    profiled,
+    renamed,
+)
 
 expect.set_options(timeout=30_000)
 
@@ -165,18 +176,23 @@ def test_the_producer_copies_the_url_of_a_card_for_a_known_player(studio, gatewa
     bundle, game = Bundle.open(), opening()
     known = profiled(bundle)
     roster = (*game.header.roster, Player(known.id, known.name, "home", "C"))
-    feed = Feed(studio, replace(game, header=replace(game.header, roster=roster)))
+    feed = Feed(studio, replace(game, header=replace(game.header, roster=roster, league="nhl")))
     producer = screen(f"{gateway.url}/?game={feed.id}&delay=0.5")
     producer.get_by_role("button", name="Graphics and data").click()
     card = producer.locator(".card", has_text="Player card")
     card.locator("select").last.select_option(known.id)
     url = f"{gateway.url}/overlays/player-card?game={feed.id}&player={known.id}&delay=0.5"
     expect(card.locator(".url input")).to_have_value(url)
-    similar = [peer.name for peer, _ in bundle.similar(known.id, 3)]
-    expect(card.frame_locator("iframe").locator(".on .like b")).to_have_text(similar)
+    similar, overlay = bundle.similar(known.id, 3), card.frame_locator("iframe")
+    expect(overlay.locator(".on .like b")).to_have_text([one.player.name for one in similar])
+    expect(overlay.locator(".like").first).to_contain_text(both(similar[0].shares))
     producer.context.grant_permissions(["clipboard-read"])
     card.get_by_role("button", name="Copy").click()
     assert producer.evaluate("navigator.clipboard.readText()") == url
+
+    feed.send(header=replace(feed.game.header, league="elsewhere"))  # the id is someone else's
+    expect(overlay.locator(".like")).to_have_count(0)
+    expect(overlay.locator(".on .name")).to_have_text(known.name)
 
 
 def test_casparcg_drives_a_page(studio, gateway, screen):
@@ -275,3 +291,44 @@ def test_a_feed_of_goals_alone_shows_no_xg(studio, gateway, screen, tmp_path):
     for name in ("xg-race", "shot-map", "shot-card"):
         off_air(pages[name])
     producer.screenshot(path=tmp_path / "goals.png")
+
+
+def test_a_drawn_game_of_two_halves_on_a_wide_rink(studio, gateway, screen, tmp_path):
+    game = drawn_game()
+    first = [play for play in game.plays if play.place < (2, 1100, 0)]
+    wide = goal_in(game, "wide", period=2, x=20.0, y=14.9, outcome="saved")
+    feed = Feed(studio, replace(game, plays=[*first, wide]))
+    urls = {name: f"/overlays/{name}" for name in CATALOGUE["overlays"]} | {"producer": "/"}
+    pages = {name: screen(f"{gateway.url}{url}?game={feed.id}") for name, url in urls.items()}
+    bar, chart, rink = (pages[name] for name in ("win-probability", "win-chart", "shot-map"))
+    state = gateway.state(feed.id, play="wide", complete=True)
+
+    expect(bar.locator(".on .shares")).to_have_text(f"Draw {state['text']['draw']}")
+    expect(chart.locator(".period")).to_have_text(["1st", "2nd"])
+    expect(chart.locator(".line")).to_have_count(3)
+    expect(pages["shot-card"].locator(".on .facts")).to_contain_text("16 m")
+    expect(on_air(pages["player-card"])).to_contain_text("on goal")
+    expect(on_air(rink)).to_contain_text("shots on goal")
+    expect(on_air(rink)).not_to_contain_text("Missed")
+    expect(rink.locator(".shot")).to_have_count(len(state["shots"]))
+    assert rink.locator(".ice").evaluate(ALL_ON_THE_ICE)
+    chart.screenshot(path=tmp_path / "draws.png", animations="disabled")
+
+    feed.send(plays=tuple(game.plays[len(first) :]))
+    expect(bar.locator(".on .shares")).to_have_text("Draw 100%")
+    expect(bar.locator(".chance")).to_have_text(["0%", "0%"])
+    expect(pages["producer"].locator("header .health")).to_have_text("Final")
+
+
+ALL_ON_THE_ICE = """ice => [...ice.ownerSVGElement.querySelectorAll(".shot")].every((shot) =>
+  ice.isPointInFill(new DOMPoint(shot.cx.baseVal.value, shot.cy.baseVal.value)))"""
+
+
+def test_metres_taken_for_feet_are_off_air_until_the_header_says_so(studio, gateway, screen):
+    game = drawn_game()
+    feed = Feed(studio, replace(game, header=replace(game.header, rink=Rink())))
+    bar = screen(f"{gateway.url}/overlays/win-probability?game={feed.id}")
+    assert "cannot be in feet" in gateway.state(feed.id, stale_reason="input")["doubt"]
+    off_air(bar)
+    feed.send(header=game.header)
+    expect(on_air(bar)).to_contain_text("2 – 2")

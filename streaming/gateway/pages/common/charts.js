@@ -1,9 +1,10 @@
 // The two charts over game time, for overlays and the producer's page.
 
 import { h } from "./dom.js";
-import { SIDES } from "./words.js";
+import { SIDES, canDraw, winChance } from "./words.js";
 
 const SHOOTOUT_SECONDS = 240; // the width that a shootout is given
+const QUARTERS = [1, 0.75, 0.5, 0.25, 0];
 const MARGIN = { left: 66, right: 26, top: 24, bottom: 42 };
 
 /** Scales for a chart of this size, and its periods as bands. */
@@ -64,7 +65,7 @@ export function xgRace(state, width, height) {
   const step = most < 2 ? 0.5 : Math.ceil(most / 6);
   const steps = Math.floor(most / step) + 1;
   const level = (xg) => y(xg / (steps * step));
-  const now = state.plays ? x(last(state.timeline)) : left;
+  const now = state.timeline.length ? x(last(state.timeline)) : left;
   const lines = SIDES.map((side) => {
     const rises = state.shots.filter((shot) => shot.side === side);
     const d = `M${left} ${bottom}${rises.map((s) => `H${x(s)}V${level(s[`${side}_xg`])}`).join("")}H${now}`;
@@ -82,17 +83,38 @@ export function xgRace(state, width, height) {
 }
 
 export function winChart(state, width, height) {
-  const { left, top, bottom, x, y, rule, svg } = frame(state, width, height);
-  const plays = state.plays ? state.timeline : [{ elapsed: 0, home_win: state.home_win }];
+  const scales = frame(state, width, height);
+  const { left, x, y } = scales;
+  const plays = state.timeline.length ? state.timeline : [{ ...state, elapsed: 0 }];
   // A goal is a cliff: a slope towards it would show a forecast that was never made.
-  const trace = (limit) =>
-    `M${left} ${y(limit(plays[0].home_win))}` +
-    plays.map((play) => `H${x(play)}V${y(limit(play.home_win))}`).join("");
+  const trace = (chance) =>
+    `M${left} ${y(chance(plays[0]))}${plays.map((play) => `H${x(play)}V${y(chance(play))}`).join("")}`;
+  return (canDraw(state) ? threeWays : twoWays)(state, scales, trace, x(last(plays)));
+}
+
+/** With draws, one team's chance does not tell the other's, so each result has a line. */
+function threeWays(state, { left, top, x, y, rule, svg }, trace) {
+  const results = ["draw", ...SIDES];
+  const chance = (result) => (play) => (result === "draw" ? play.draw : winChance(play, result));
+  const names = results.map((result) =>
+    h("tspan", { class: result, dx: 14 }, result === "draw" ? "Draw" : state[result]),
+  );
+  return svg(
+    [
+      QUARTERS.map((share) => rule(share, `${share * 100}%`)),
+      h("text.end", { x: left, y: top + 34 }, names),
+    ],
+    results.map((result) => h("path.line", { class: result, d: trace(chance(result)) })),
+    state.goals.map((goal) => goalMark(goal, x(goal), y(winChance(goal, goal.side)))),
+  );
+}
+
+function twoWays(state, { left, top, bottom, x, y, rule, svg }, trace, now) {
   const areas = SIDES.map((side) => {
-    const limit = (chance) => Math[side === "home" ? "max" : "min"](chance, 0.5);
+    const limit = (play) => Math[side === "home" ? "max" : "min"](play.home_win, 0.5);
     return h("path.lead", { class: side, d: `${trace(limit)}V${y(0.5)}H${left}Z` });
   });
-  const axes = [1, 0.75, 0.5, 0.25, 0].map((share) =>
+  const axes = QUARTERS.map((share) =>
     rule(share, `${Math.max(share, 1 - share) * 100}%`, share === 0.5 ? "even" : ""),
   );
   const ends = [
@@ -102,8 +124,8 @@ export function winChart(state, width, height) {
   return svg(
     [axes, ends],
     areas,
-    h("path.line.neutral", { d: trace((chance) => chance) }),
-    h("circle.now", { cx: x(last(plays)), cy: y(state.home_win), r: 7 }),
+    h("path.line.neutral", { d: trace((play) => play.home_win) }),
+    h("circle.now", { cx: now, cy: y(state.home_win), r: 7 }),
     state.goals.map((goal) => goalMark(goal, x(goal), y(goal.home_win))),
   );
 }

@@ -1,21 +1,43 @@
-// The rink in feet from centre ice. SVG's y points down, so a shot's y is negated.
+// The game's boards around the standard markings, in feet from centre ice.
+// SVG's y points down, so a shot's y is negated.
 
 import { h } from "./dom.js";
 
 const ENDS = [-1, 1];
+const GOAL_LINE = 89;
+const CORNER = 28;
+const FOOT = 0.3048;
 
-function markings() {
+/** A line from boards to boards, which is shorter where they curve. */
+function across(x, [length, width]) {
+  const intoCorner = Math.max(0, x - (length - CORNER));
+  const y = (width - CORNER + Math.sqrt(CORNER ** 2 - intoCorner ** 2)).toFixed(1);
+  return { d: `M${x}-${y}V${y}` };
+}
+
+/** The rink from this x to the far end. */
+function view(from, [length, width]) {
+  return `${from} ${-width - 1} ${length + 1 - from} ${2 * width + 2}`;
+}
+
+/** A scorer may put a shot a little beyond the boards. */
+function within(shot, boards) {
+  return [shot.x, -shot.y].map((at, n) => Math.max(-boards[n], Math.min(boards[n], at)));
+}
+
+function markings(boards) {
+  const [length, width] = boards;
   return [
-    h("rect.ice", { x: -100, y: -42.5, width: 200, height: 85, rx: 28 }),
-    h("path.red", { d: "M0-42.5V42.5" }),
+    h("rect.ice", { x: -length, y: -width, width: 2 * length, height: 2 * width, rx: CORNER }),
+    h("path.red", across(0, boards)),
     h("circle.thin", { r: 15 }),
     ENDS.map((end) =>
       h(
         "g",
         { transform: `scale(${end} 1)` },
-        h("path.blue", { d: "M25-42.5V42.5" }),
+        h("path.blue", across(25, boards)),
         h("path.crease", { d: "M89-4H84.5A6 6 0 0 0 84.5 4H89Z" }),
-        h("path.thin", { d: "M89-36.7V36.7" }),
+        h("path.thin", across(GOAL_LINE, boards)),
         h("path.net", { d: "M89-3H92.3V3H89Z" }),
         ENDS.map((wing) => [
           h("circle.thin", { cx: 69, cy: 22 * wing, r: 15 }),
@@ -30,8 +52,10 @@ export function located(shot) {
   return shot.x !== null && shot.y !== null;
 }
 
-export function feetFromNet(shot) {
-  return Math.round(Math.hypot(89 - shot.x, shot.y));
+/** In the units of the game's own rink. */
+export function distance(shot, { rink }) {
+  const feet = Math.hypot(GOAL_LINE - shot.x, shot.y);
+  return rink && rink.units === "metres" ? `${Math.round(feet * FOOT)} m` : `${Math.round(feet)} ft`;
 }
 
 /** The home team attacks to the right. A dot's area follows its xG. */
@@ -39,32 +63,29 @@ export function shotMap(state) {
   const dot = (shot) => {
     const end = shot.side === "home" ? 1 : -1;
     const r = Math.max(0.9, 6 * Math.sqrt(shot.xg)).toFixed(2);
-    const place = { cx: shot.x * end, cy: -shot.y * end, r };
+    const [x, y] = within(shot, state.boards);
+    const place = { cx: x * end, cy: y * end, r };
     return h("circle.shot", { key: shot.play, class: `${shot.side} ${shot.outcome}`, ...place });
   };
   const shots = state.shots.filter(located);
   return h(
     "svg.rink",
-    { viewBox: "-101 -43.5 202 87" },
-    h("g", markings()),
+    { viewBox: view(-state.boards[0] - 1, state.boards) },
+    h("g", markings(state.boards)),
     h("g", shots.filter((shot) => shot.outcome !== "goal").map(dot)),
     h("g", shots.filter((shot) => shot.outcome === "goal").map(dot)),
   );
 }
 
 /** The attacking half with one shot's path, or the whole rink for a shot from farther out. */
-export function shotSpot(shot) {
-  const [x, y] = [shot.x, -shot.y];
-  const from = Math.min(14, x - 12);
+export function shotSpot(shot, boards) {
+  const [x, y] = within(shot, boards);
   const spot = { cx: x, cy: y };
   return h(
     "svg.rink.single",
-    {
-      viewBox: from === 14 ? "14 -43.5 87 87" : `${from} -43.5 ${101 - from} 87`,
-      class: shot.side,
-    },
-    h("g", markings()),
-    h("path.flight", { d: `M${x} ${y}L89 0`, pathLength: 1 }),
+    { viewBox: view(Math.min(14, x - 12), boards), class: shot.side },
+    h("g", markings(boards)),
+    h("path.flight", { d: `M${x} ${y}L${GOAL_LINE} 0`, pathLength: 1 }),
     h("circle.ripple", { ...spot, r: 9 }),
     h("circle.puck", { ...spot, r: 3.6 }),
   );

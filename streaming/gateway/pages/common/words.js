@@ -13,6 +13,7 @@ export const POSITIONS = {
   C: "Center",
   L: "Left wing",
   R: "Right wing",
+  F: "Forward",
   D: "Defense",
   G: "Goalie",
 };
@@ -24,6 +25,22 @@ export function scoreline(state) {
 
 export function plural(count, noun) {
   return count === 1 ? noun : `${noun}s`;
+}
+
+export const listsMisses = (state) => state.header.coverage !== "on_goal";
+
+/** What the state's `shots` are, which depends on what the feed lists. */
+export function shotsNamed(state, count) {
+  return listsMisses(state)
+    ? plural(count, "Unblocked attempt")
+    : `${plural(count, "Shot")} on goal`;
+}
+
+export const canDraw = (state) => state.text.draw !== null;
+
+/** Of a state, or of a play in its timeline. */
+export function winChance(moment, side) {
+  return side === "home" ? moment.home_win : Math.max(0, 1 - moment.home_win - moment.draw);
 }
 
 /** A feed that lists only goals has none. */

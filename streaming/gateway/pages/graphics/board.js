@@ -1,11 +1,14 @@
 import { h } from "../common/dom.js";
-import { SIDES } from "../common/words.js";
 import { heading } from "./graphic.js";
 
-/** A large panel: each team with its figure, over a drawing of the plays. */
-export function board(title, state, figure, drawing) {
+/** A large panel: each team with its figure, and what lies `between`, over a drawing of the plays. */
+export function board(title, state, figure, drawing, between) {
   if (!state.complete) return null;
   const team = (side) =>
     h(".team", { class: side }, h(".plate", figure(side)), h(".name.fit", state.header[side].name));
-  return [heading(title, state), h(".teams", SIDES.map(team)), h(".drawing", drawing())];
+  return [
+    heading(title, state),
+    h(".teams", team("away"), between, team("home")),
+    h(".drawing", drawing()),
+  ];
 }

@@ -1,6 +1,6 @@
 import { h } from "../common/dom.js";
 import { address } from "../common/feed.js";
-import { POSITIONS, hasXg, plural } from "../common/words.js";
+import { POSITIONS, hasXg, plural, shotsNamed } from "../common/words.js";
 import { Graphic, heading } from "./graphic.js";
 
 const RETRY_MS = 2000;
@@ -22,17 +22,17 @@ function figures(state, id, position) {
   } = state.xg_by_player.find((each) => each.player === id) || {};
   return {
     [plural(goals, "Goal")]: goals,
-    [plural(shots, "Unblocked attempt")]: shots,
+    [shotsNamed(state, shots)]: shots,
     "Expected goals": xg.toFixed(2),
   };
 }
 
-function likeness({ player }, index) {
+function likeness({ player, shares_text }, index) {
   // No team is shown: the profile's is from the last game in training, and players get traded.
   return h(
     ".like",
     h("span.rank", index + 1),
-    h("b.fit", player.name),
+    h(".peer", h("b.fit", player.name), shares_text && h(".shared", shares_text)),
     h("span.label", POSITIONS[player.position]),
   );
 }
@@ -43,15 +43,17 @@ export default class PlayerCard extends Graphic {
   }
 
   /** Those he plays like: none if the model has no profile of him, and null until that is known. */
-  similarTo(id) {
-    const url = String(address(this.connection, ["players", id]));
-    if (!this.profile || this.profile.url !== url) {
-      const profile = (this.profile = { url, similar: null });
+  similarTo(id, { game, header }) {
+    const url = String(address(this.connection, ["players", id], { game }));
+    const key = JSON.stringify([url, header.league, header.home, header.away]); // all that tells the league
+    if (!this.profile || this.profile.key !== key) {
+      const profile = { key, similar: null };
+      this.profile = profile;
       fetch(url)
         .then((response) => (response.status === 404 ? { similar: [] } : response.json()))
         .then(({ similar }) => (profile.similar = similar.slice()))
         .then(() => this.refresh())
-        .catch(() => setTimeout(() => (profile.url = null), RETRY_MS));
+        .catch(() => setTimeout(() => (profile.key = null), RETRY_MS));
     }
     return this.profile.similar;
   }
@@ -61,7 +63,7 @@ export default class PlayerCard extends Graphic {
     const player =
       state.header.roster.find((each) => each.id === id) ||
       state.xg_by_player.find((each) => each.player === id && each.name);
-    const similar = state.complete && player && this.similarTo(id);
+    const similar = state.complete && player && this.similarTo(id, state);
     if (!similar) return null;
     const team = state.header[player.side].name;
     const numbered = typeof player.number === "number";

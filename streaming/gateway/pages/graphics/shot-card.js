@@ -1,5 +1,5 @@
 import { h } from "../common/dom.js";
-import { feetFromNet, located, shotSpot } from "../common/rink.js";
+import { distance, located, shotSpot } from "../common/rink.js";
 import { OUTCOMES, STRENGTHS } from "../common/words.js";
 import { Graphic, heading } from "./graphic.js";
 
@@ -38,7 +38,7 @@ export default class ShotCard extends Graphic {
     if (this.settings.hold && !this.due(state, shot)) return null;
     const facts = [
       shot.shot_type,
-      located(shot) && `${feetFromNet(shot)} ft`,
+      located(shot) && distance(shot, state.header),
       shot.strength === "even" ? shot.skaters.replace("v", " on ") : STRENGTHS[shot.strength],
     ];
     return [
@@ -57,7 +57,7 @@ export default class ShotCard extends Graphic {
           h(".facts.fit", facts.filter(Boolean).join("  ·  ")),
         ),
         h(".figure", h("b", shot.xg_text), h("span.label", "Expected goals")),
-        located(shot) && h(".where", shotSpot(shot)),
+        located(shot) && h(".where", shotSpot(shot, state.boards)),
       ),
     ];
   }

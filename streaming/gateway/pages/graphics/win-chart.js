@@ -1,4 +1,6 @@
 import { winChart } from "../common/charts.js";
+import { h } from "../common/dom.js";
+import { canDraw } from "../common/words.js";
 import { board } from "./board.js";
 import { Graphic } from "./graphic.js";
 
@@ -9,6 +11,7 @@ export default class WinChart extends Graphic {
 
   draw(state) {
     const chance = (side) => state.text[`${side}_win`];
-    return board("Win probability", state, chance, () => winChart(state, 1200, 460));
+    const draw = canDraw(state) && h(".figure", h("b", state.text.draw), h("span.label", "Draw"));
+    return board("Win probability", state, chance, () => winChart(state, 1200, 460), draw);
   }
 }

@@ -1,13 +1,14 @@
 import { h } from "../common/dom.js";
+import { canDraw, winChance } from "../common/words.js";
 import { Graphic, heading } from "./graphic.js";
 
 function likely(state, { home, away }, chance) {
-  const side = home > away ? "home" : "away";
+  const side = home === away ? "draw" : home > away ? "home" : "away";
   const score = `${Math.max(home, away)}–${Math.min(home, away)}`;
   return h(
     ".likely",
     { class: side },
-    h("b.fit", `${state[side]} ${score}`),
+    h("b.fit", `${side === "draw" ? "Draw" : state[side]} ${score}`),
     h("span", chance),
   );
 }
@@ -20,6 +21,7 @@ export default class WinProbability extends Graphic {
   draw(state) {
     const team = (side) => h(".plate", { class: side }, h("span.fit", state[side]));
     const chance = (side) => h(".chance", { class: side }, state.text[`${side}_win`]);
+    const share = (result, chance) => h(`.${result}`, { style: { "--share": `${chance * 100}%` } });
     return [
       heading("Win probability", state),
       h(
@@ -27,10 +29,14 @@ export default class WinProbability extends Graphic {
         team("away"),
         chance("away"),
         h(
-          ".bar",
-          { style: { "--share": `${(1 - state.home_win) * 100}%` } },
-          h(".away"),
-          h(".home"),
+          ".shares",
+          h(
+            ".bar",
+            share("away", winChance(state, "away")),
+            canDraw(state) && share("draw", state.draw),
+            h(".home"),
+          ),
+          canDraw(state) && h(".label", "Draw ", h("b", state.text.draw)),
         ),
         chance("home"),
         team("home"),

@@ -3,7 +3,7 @@
 import { winChart, xgRace } from "../common/charts.js";
 import { h } from "../common/dom.js";
 import { shotMap } from "../common/rink.js";
-import { OUTCOMES, SIDES, STRENGTHS, hasXg } from "../common/words.js";
+import { OUTCOMES, SIDES, STRENGTHS, hasXg, shotsNamed } from "../common/words.js";
 
 const MAP = { width: 1000, height: 430, edge: 50 };
 const NAMED_PLAYERS = 6;
@@ -138,12 +138,23 @@ function embeddingMap(points) {
   ];
 }
 
+/** Nothing once the game is decided or in a shootout, or with a model that does not say. */
+function nextScorers(state) {
+  const rows = state.text.scorers.map((one) => [
+    named(one.side, one.name),
+    state[one.side],
+    one.chance_text,
+  ]);
+  const columns = ["If there is another goal", "Team", "Chance"];
+  return rows.length > 0 && card("Next scorer", table(columns, rows));
+}
+
 export function gameView({ state, points }) {
   if (!state.complete) {
     return [h("p.notice", "This game's plays are not in the topics, or are still being read.")];
   }
   const chances = card("Win probability", winChart(state, 1000, 400));
-  if (!hasXg(state)) return [chances, card("Plays", playList(state))];
+  if (!hasXg(state)) return [chances, card("Plays", playList(state)), nextScorers(state)];
   const shooter = (each) => [
     named(each.side, each.name || each.player),
     each.shots,
@@ -171,7 +182,7 @@ export function gameView({ state, points }) {
           ["Goalie", "Saves", "Goals against", "xG against", "Saved above expected"],
           state.goalies.map(goalie),
         ),
-        table(["Shooter", "Unblocked attempts", "Goals", "xG"], state.xg_by_player.map(shooter)),
+        table(["Shooter", shotsNamed(state), "Goals", "xG"], state.xg_by_player.map(shooter)),
       ),
     ),
     card(
@@ -182,5 +193,6 @@ export function gameView({ state, points }) {
       "By strength",
       splits(state, state.xg_by_strength, (split) => STRENGTHS[split.strength]),
     ),
+    nextScorers(state),
   ];
 }

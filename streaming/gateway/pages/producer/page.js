@@ -4,7 +4,7 @@ import { h, patch } from "../common/dom.js";
 import { address, follow } from "../common/feed.js";
 import { checked, defaultsOf, loadCatalogue } from "../common/settings.js";
 import { loadFonts, paint } from "../common/theme.js";
-import { SIDES, hasXg } from "../common/words.js";
+import { SIDES, canDraw, hasXg } from "../common/words.js";
 import { gameView } from "./game.js";
 import { graphicsView } from "./graphics.js";
 
@@ -111,7 +111,7 @@ function scoreboard(state) {
   const score = h(
     ".score",
     h("b", `${state.away_score} – ${state.home_score}`),
-    state.text.clock,
+    canDraw(state) ? `${state.text.clock}  ·  ${state.text.draw} to draw` : state.text.clock,
     badges(state),
   );
   return h("header", team("away"), score, team("home"));
