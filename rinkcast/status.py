@@ -35,6 +35,7 @@ SHOWN = (
     "model",
     "run",
     "doubt",
+    "draw",
 )
 
 
@@ -136,13 +137,13 @@ def print_status(status: Status) -> None:
         for f in status.feeds
     ]
     console.print(_table(("FEED", "STATE", "WORKERS", "PARTITIONS", "LAG"), feeds), "")
-    cells = (
-        "{game}|{away} {away_score}-{home_score} {home}|{at}|{home_win:.0%}|{silent:,.0f} s|{model}"
-    )
+    cells = "{game}|{away} {away_score}-{home_score} {home}|{at}|{win}|{silent:,.0f} s|{model}"
     games = []
     for game in status.games[:MOST_SHOWN]:
         at = "{period_name} {time_left}" if game["status"] == "live" else "{status}"
-        games.append([cell.format(**game, at=at.format(**game)) for cell in cells.split("|")])
+        win = "{home_win:.0%}" + " (draw {draw:.0%})" * (game["draw"] > 0)
+        parts = {"at": at.format(**game), "win": win.format(**game)}
+        games.append([cell.format(**game, **parts) for cell in cells.split("|")])
     if games:
         console.print(_table(("GAME", "SCORE", "CLOCK", "HOME WIN", "SILENT", "MODEL"), games), "")
     if doubts := [(game["game"], game["doubt"]) for game in status.games if game["doubt"]]:

@@ -78,6 +78,7 @@ def _what(record: Shown) -> str:
     if record.get("retracted"):
         return f"play {record['play']} is withdrawn"
     who = record.get("player_name") or record.get("player") or "unknown player"
+    win = "{home} win {home_win:.1%}" + ", draw {draw:.1%}" * bool(record.get("draw"))
     match record.get("kind"):
         case "embedding":
             mean = " ".join(f"{value:+.2f}" for value in record["mean"][:4])
@@ -86,9 +87,9 @@ def _what(record: Shown) -> str:
             outcome = "GOAL" if record["outcome"] == "goal" else record["outcome"]
             return f"{record['xg']:.3f} {who}, {record['skaters']}, {outcome}"
         case "forecast":
-            return "{home} win {home_win:.1%}, margin {margin:+.2f} ({action})".format_map(record)
+            return (win + ", margin {margin:+.2f} ({action})").format_map(record)
         case "game":
-            text = "{status}, {home} win {home_win:.1%}"
+            text = "{status}, " + win
             text += ", xG {away_xg:.2f}-{home_xg:.2f}" * (record["home_xg"] is not None)
             text += " (simulated)" * record["header"]["simulated"]
             return (text + ", IN DOUBT: {doubt}" * bool(record.get("doubt"))).format_map(record)

@@ -11,12 +11,12 @@ from msgspec import inspect
 from threadpoolctl import threadpool_limits
 
 from engines.model import Model
-from hockey.features import game_date
 from hockey.feeds import read_games
 from hockey.forecast.chain import LIKELIEST, MARGIN
 from hockey.forecast.odds import all_with_odds, read_odds
 from hockey.game import Game, other
 from hockey.scoreboard import skaters, strength
+from hockey.vocabulary import game_date
 from rinkcast.api import PathLike, Paths, as_path, as_paths, log_as_a_library
 from streaming.records import (
     AboutPlay,
@@ -44,7 +44,8 @@ OF_PLAYS = {
     "date": pa.date32(),
     **dict.fromkeys(("team", "opposing_team", "position", "opponent", "opponent_name"), TEXT),
     **dict.fromkeys(("home_skaters", "away_skaters"), WHOLE),
-    **dict.fromkeys(("home_win_added", "win_added"), REAL),
+    **dict.fromkeys(("home_win_added", "win_added", "draw", "draw_added"), REAL),
+    **dict.fromkeys(("league", "assist_1", "assist_1_name", "assist_2", "assist_2_name"), TEXT),
 }
 
 
@@ -81,8 +82,8 @@ def play_tables(games: Iterable[Game], model: Model) -> Iterator[pa.Table]:
         for field in ("mean", "std"):
             names = [f"{field}_{n}" for n in range(model.bundle.manifest.sizes.latents[-1])]
             columns |= _spread(embeddings, field, names)
-        wins = iter(map(attrgetter("home_win"), forecasts))
-        rows = list(chain.from_iterable(_of_plays(game, wins, model) for game in batch))
+        chances = map(attrgetter("home_win", "draw"), forecasts)
+        rows = list(chain.from_iterable(_of_plays(game, chances, model) for game in batch))
         for index, (name, kind) in enumerate(OF_PLAYS.items()):
             columns[name] = pa.array([row[index] for row in rows], kind)
         yield pa.table(_in_order(columns))
@@ -124,18 +125,22 @@ def _spread(
     return {name: pa.array(row, mask=missing) for name, row in zip(names, numbers, strict=True)}
 
 
-def _of_plays(game: Game, wins: Iterator[float], model: Model) -> Iterator[tuple[Any, ...]]:
+def _of_plays(game: Game, chances: Iterator[Any], model: Model) -> Iterator[tuple[Any, ...]]:
     header, day = game.header, game_date(game.header)
     roster: dict[str | None, Any] = {player.id: player for player in header.roster}
-    before = float(model.predict_game(header).forecast.home_win[0])
-    for play, after in zip(game.plays, wins, strict=False):
-        side, added, before = play.side, after - before, after
-        player, opponent = roster.get(play.player), roster.get(play.opponent)
+    names = {id: player.name for id, player in roster.items()}
+    opening = model.predict_game(header).forecast
+    before = float(opening.home_win[0]), float(opening.draw[0])
+    for play, (win, draw) in zip(game.plays, chances, strict=False):
+        side, added, draw_added, before = play.side, win - before[0], draw - before[1], (win, draw)
+        first, second, *_ = *play.assists, None, None
+        player = roster.get(play.player)
         yield (
-            *(play.x, play.y, side and strength(play), skaters(play), day),
+            *(*header.spot(play), side and strength(play), skaters(play), day),
             side and getattr(header, side).abbrev,
             side and getattr(header, other(side)).abbrev,
-            *(player and player.position, play.opponent, opponent and opponent.name),
+            *(player and player.position, play.opponent, names.get(play.opponent)),
             *(play.home_skaters, play.away_skaters, added),
-            side and (added if side == "home" else -added),
+            side and (added if side == "home" else -added - draw_added),
+            *(draw, draw_added, header.league, first, names.get(first), second, names.get(second)),
         )

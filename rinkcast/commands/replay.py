@@ -26,11 +26,15 @@ def _speed(context: click.Context, parameter: click.Parameter, text: str) -> flo
 
 
 def _time_left(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
+    from hockey.game import LONGEST_PERIOD
+
     if text is None:
         return None
     match = re.fullmatch(r"(\d\d?):([0-5]\d)", text)
-    if not match or (seconds := int(match[1]) * 60 + int(match[2])) > 1200:
-        raise click.BadParameter("use the time left in the period, from 20:00 to 0:00")
+    if not match or (seconds := int(match[1]) * 60 + int(match[2])) > LONGEST_PERIOD:
+        raise click.BadParameter(
+            f"use the time left in the period, {LONGEST_PERIOD // 60}:00 to 0:00"
+        )
     return seconds
 
 

@@ -67,7 +67,7 @@ def season(
 
     def tables() -> Iterator[pa.Table]:  # not begun until the target has been checked
         parts = play_tables(read_games(paths), Model.load(model))
-        plays = pa.concat_tables(part.select(seasons.NEEDED) for part in parts)
+        plays = pa.concat_tables(part.select(list(seasons.READ)) for part in parts)
         yield getattr(seasons, who)(plays, by_strength)
 
     if out:

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import urllib.request
 
+import msgspec
 import psutil
 import pytest
 
@@ -22,9 +23,10 @@ from streaming import wire
 from streaming.kafka.broker import free_port
 from streaming.kafka.processes import child
 from streaming.sources.replay import SIDE_BY_SIDE, Pace, _bursts
-from tests.feeds import clean_records
+from tests.feeds import changes, clean_records
 from tests.nhl_files import write_games
 from tests.rig import score, wait_for
+from tests.streaming.gateway.studio import drawn_game
 
 NOWHERE = f"--brokers=127.0.0.1:{free_port()}"
 
@@ -90,6 +92,19 @@ def test_the_timeline_follows_the_game_clock():
     pace = Pace(period=2, time_left=300, intermission=60)
     due = {play.place[:2]: seconds for seconds, play in pace.timeline(game)}
     assert (due[1, 0], due[2, 1200], due[3, 0], due[3, 1200]) == (0, 300, 360, 1560)
+
+
+def test_a_replay_may_start_within_a_long_period(rig, tmp_path):
+    game, path = drawn_game(), tmp_path / "drawn.json"
+    path.write_bytes(msgspec.json.encode(changes(game, header=game.header, plays=game.plays)))
+    pace = Pace(period=2, time_left=1440)
+    due = {play.place[:2]: seconds for seconds, play in pace.timeline(game)}
+    assert (due[2, 0], due[2, 1500]) == (0, 1440)
+    assert rig.run("replay", path, "--speed=9000", "--period=2", "--clock=24:00").returncode == 0
+
+
+def test_tail_gives_the_chance_of_a_draw(model):
+    assert "win 0.0%, draw 100.0%" in tail.line(clean_records([drawn_game()], model)[-1])
 
 
 def test_replay_keeps_below_the_limit_of_unfinished_games():

@@ -6,6 +6,7 @@ from hockey.simulator.games import simulate
 from streaming import wire
 from streaming.records import Changes
 from tests.rig import wait_for
+from tests.streaming.gateway.studio import drawn_game
 
 
 def status(rig):
@@ -20,7 +21,7 @@ def test_an_unused_prefix_has_no_feeds_and_gains_none(rig):
 
 
 def test_feeds_workers_lag_and_live_games(rig):
-    live, finished = simulate(1), simulate(2)
+    live, finished = simulate(1, drawn_game().header), drawn_game()
     header = replace(live.header, home=replace(live.header.home, abbrev="[/b]\x1b"))
     run = wire.now_ms()
     records = [
@@ -44,4 +45,5 @@ def test_feeds_workers_lag_and_live_games(rig):
     lines = [" ".join(line.split()) for line in rig.run("status").stdout.splitlines()]
     assert lines[1:3] == ["(default) stable 1 2 0", "east no workers 0 2 2"]
     assert any(line.startswith("sim-1") and r"[/b]\x1b 1st" in line for line in lines)
+    assert any(line.startswith("sim-1") and "(draw" in line for line in lines)
     assert lines[-1] == "Live games: 1. Rejected records: 1."

@@ -6,12 +6,15 @@ import pyarrow.parquet
 import pytest
 from msgspec.structs import replace
 
+import rinkcast
 from hockey.errors import RinkcastError
+from hockey.scoreboard import Scoreboard
 from hockey.simulator.games import simulate
 from rinkcast.api.export import write_tables
 from rinkcast.api.plays import play_tables
 from tests.feeds import clean_records
 from tests.rig import fold
+from tests.streaming.gateway.studio import drawn_game
 
 GAMES = [simulate(seed) for seed in range(8)]  # more than one batch
 
@@ -104,3 +107,48 @@ def test_rows_are_written_as_they_come_and_a_failure_leaves_nothing(tmp_path, mo
     with pytest.raises(RinkcastError, match=r"after \d{5,} bytes"):
         write_tables(tables(), tmp_path / "t.csv")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_drawn_game_takes_from_both_teams_chances(model):
+    game = drawn_game()
+    (table,) = play_tables([game], model)
+    rows = table.to_pylist()
+    assert (rows[-1]["draw"], rows[-1]["league"]) == (1, "x")
+    names = {player.id: player.name for player in game.header.roster}
+    for before, row, play in zip(rows, rows[1:], game.plays[1:], strict=False):
+        if play.side == "away":
+            lost = sum(row[name] - before[name] for name in ("home_win", "draw"))
+            assert row["win_added"] == pytest.approx(-lost, abs=1e-5)
+        assists = [(row[f"assist_{n}"], row[f"assist_{n}_name"]) for n in (1, 2)]
+        assert [one for one in assists if one[0]] == [(id, names[id]) for id in play.assists]
+        assert (row["x"], row["y"]) == pytest.approx(game.header.spot(play))
+    teams = rinkcast.teams(table).to_pandas().set_index("team")
+    made = [row for row in rows if row["side"]]
+    assert teams.win_added.sum() == pytest.approx(-sum(row["draw_added"] for row in made), abs=1e-4)
+    assert teams[["wins", "losses", "draws"]].values.tolist() == [[0, 0, 1]] * 2
+
+
+def test_leagues_that_share_ids_are_never_added_together(model):
+    game = GAMES[0]
+    goalie = next(play.goalie for play in game.plays if play.goalie)
+    shot = next(play for play in game.plays if play.outcome)
+    abroad = replace(
+        game,
+        id="abroad",
+        header=replace(game.header, league="x", roster=()),
+        plays=[replace(shot, player=goalie, goalie="g")],  # there, the goalie's id is a skater's
+    )
+    alone, both = (
+        pa.concat_tables(play_tables(games, model)) for games in ([game], [game, abroad])
+    )
+    for add_up in (rinkcast.skaters, rinkcast.goalies, rinkcast.teams):
+        assert [row for row in add_up(both).to_pylist() if not row["league"]] == (
+            add_up(alone).to_pylist()
+        )
+    assert [row["player"] for row in rinkcast.skaters(both).to_pylist() if row["league"]] == [
+        goalie
+    ]
+    winner = getattr(game.header, Scoreboard(game.header.rules, game.plays).winner).abbrev
+    assert [row["team"] for row in rinkcast.teams(both).to_pylist() if row["wins"]] == [winner]
+    older = alone.drop_columns(["league", "draw_added"])
+    assert rinkcast.teams(older).equals(rinkcast.teams(alone))
