@@ -39,7 +39,7 @@ def test_steady_rates_give_two_poisson_scores():
 
 @pytest.mark.parametrize("edge", [-1.0, -0.3, 0.0, 0.3, 1.0])
 def test_at_every_second_goals_and_power_plays_help(model, edge):
-    forecaster, left = Forecaster(model.bundle.rates), np.arange(1, REGULATION + 1, 7)
+    forecaster, left = Forecaster(model.bundle.rates[1]), np.arange(1, REGULATION + 1, 7)
 
     def win(lead, pulled=0, seconds=0):
         rows = outlooks(left, lead, pulled * (left < 420), np.clip(seconds, -left, left))
