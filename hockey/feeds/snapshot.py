@@ -25,6 +25,7 @@ class Snapshot:
     running: int | None = None  # the seconds that the clock shows, if it is running
     faults: tuple[str, ...] = ()  # of the plays that were left out
     doubt: str | None = None
+    shooters: int = 0  # a team's attempts in a shootout before anyone may shoot again
     closing: int = 0  # the last plays that come of another answer, which may be newer
 
     @property

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from hockey.errors import RinkcastError
 from hockey.feeds.hockeytech.ends import HALF_X, HALF_Y
+from hockey.feeds.hockeytech.ice import WAIVER_SECONDS
 from hockey.feeds.hockeytech.poll import Details, Event, Number, Poll, Ref
 from hockey.game import BLOCKED_SHOT, FACEOFF, LAST_PERIOD, PENALTY, SHOT, Rules, Side
 
@@ -70,7 +71,7 @@ def happenings(poll: Poll, rules: Rules, faults: list[str] | None = None) -> lis
 
 
 def _happening(event: Event, sides: dict[str | None, Side], rules: Rules) -> Happening:
-    kind, details = event.event.strip().lower(), event.details
+    kind, details = event.event, event.details
     team = id_of(
         details.shooter_team_id
         or details.team_id
@@ -135,10 +136,14 @@ def _clock(time: str | None) -> int:
 def _with_penalty_shots_once(ordered: list[Happening]) -> list[Happening]:
     """Some scorers list a penalty shot as a shot too."""
     for attempt in [one for one in ordered if one.kind == PENALTY_SHOT]:
-        shooter = id_of(attempt.details.shooter)
+        whose = attempt.period, attempt.side, id_of(attempt.details.shooter)
         for one in reversed(ordered):
-            if (one.kind, one.second, one.side) == (SHOT, attempt.second, attempt.side) and (
-                id_of(one.details.shooter) == shooter
+            # A save just before it may be of the breakaway that earned it. A goal cannot be.
+            near = abs(one.clock - attempt.clock) <= WAIVER_SECONDS * (one.scored & attempt.scored)
+            if (
+                near
+                and one.kind == SHOT
+                and (one.period, one.side, id_of(one.details.shooter)) == whose
             ):
                 attempt.scored |= one.scored
                 one.kind = ""

@@ -6,7 +6,7 @@ from hockey.forecast.penalties import MINOR, SERVED
 from hockey.game import SIDES, Rules, Side, other
 
 FULL, SEATS = 5, 2  # a team's third penalty waits for a seat
-WAIVER_SECONDS = 5
+WAIVER_SECONDS = 5  # between the events that one penalty shot is listed as
 RETURN_SECONDS = 2  # after a goal, a goalie's return may be listed a second before it
 
 

@@ -48,7 +48,8 @@ def read_league(code: str, path: Path) -> League:
 
     def parse(text: str) -> League:
         try:
-            league = msgspec.convert({"code": code} | msgspec.json.decode(text, type=dict), League)
+            fields = {"code": code} | msgspec.json.decode(text, type=dict)
+            league = msgspec.convert(fields, League, strict=False)
         except (msgspec.DecodeError, RecursionError) as error:
             raise RinkcastError(f"not a league's rules: {error}") from error
         if league.code != code:

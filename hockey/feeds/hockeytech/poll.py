@@ -1,5 +1,8 @@
 """The parts of HockeyTech's JSON that are read. Numbers and flags may come as strings."""
 
+from datetime import datetime
+from unicodedata import normalize
+
 from msgspec import Struct, field
 
 from hockey.feeds.hockeytech.league import League
@@ -54,6 +57,9 @@ class Event(Feed):
     event: str
     details: Details
 
+    def __post_init__(self) -> None:
+        self.event = normalize("NFKC", self.event).strip().lower()
+
 
 class Person(Ref):
     first_name: str | None = None
@@ -91,8 +97,17 @@ class About(Feed):
     status: str = ""
     season_id: int | None = None
     start: str | None = field(default=None, name="GameDateISO8601")
+    date: str = ""
     venue: str | None = None
     game_report_url: str | None = None  # the only place that names the league
+
+    @property
+    def day(self) -> str | None:
+        """At the rink, in whatever time zone `start` has been saved."""
+        try:
+            return str(datetime.strptime(self.date, "%A, %B %d, %Y").date())
+        except ValueError:
+            return (self.start or "")[:10] or None
 
     @property
     def over(self) -> bool:

@@ -29,6 +29,7 @@ from hockey.game import (
 from hockey.scoreboard import Scoreboard
 
 POSITIONS = {"LW": "L", "RW": "R", "LD": "D", "RD": "D"} | {code: code for code in "CLRFDG"}
+SWEATER = re.compile("[0-9]{1,3}")
 # Such as `In Progress (0:00 remaining in 1st OT)`.
 ARENA_CLOCK = re.compile(r"\((\d\d?):(\d\d) remaining in (?:(\d)(?:st|nd|rd|th))? ?(OT)?(\d?)\)")
 HORN_WITHIN = 300  # seconds of the last play, where shots are listed
@@ -68,7 +69,7 @@ def score_of(poll: Poll) -> tuple[int | None, int | None]:
 
 
 def lists_saves(poll: Poll) -> bool:
-    return any(one.event.lower() == SHOT and not one.details.is_goal for one in poll.events)
+    return any(one.event == SHOT and not one.details.is_goal for one in poll.events)
 
 
 def to_game(poll: Poll, faults: list[str] | None = None) -> Game:
@@ -146,7 +147,7 @@ def _header(poll: Poll, league: League, rules: Rules) -> dict[str, Any]:
         "rules": rules,
         "league": league.code,
         "coverage": league.coverage,
-        "date": (summary.details.start or "")[:10] or None,
+        "date": summary.details.day,
         "venue": (summary.details.venue or "").partition("|")[0].strip() or None,
     }
 
@@ -165,7 +166,9 @@ def _players(side: Side, team: FeedTeam) -> list[dict[str, Any]]:
             "name": " ".join(f"{person.first_name or ''} {person.last_name or ''}".split()),
             "side": side,
             "position": POSITIONS.get(position.strip().upper()),
-            "number": int(number) if (number := str(person.jersey_number)).isdecimal() else None,
+            "number": int(number[0])
+            if (number := SWEATER.fullmatch(str(person.jersey_number)))
+            else None,
         }
         for person, position in people + [(one.info, "G") for one in team.goalies or ()]
         if id_of(person)

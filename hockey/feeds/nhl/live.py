@@ -4,12 +4,13 @@ from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
 from hockey.feeds.nhl.poll import Event, Poll
-from hockey.feeds.nhl.reader import CLOCK_LAG, FINISHED, to_game
+from hockey.feeds.nhl.reader import CLOCK_LAG, FINISHED, OLYMPICS, to_game
 from hockey.feeds.snapshot import Moment, Snapshot, timestamp
 from hockey.game import MAX_PLAYS, PERIOD_SECONDS, Game
 from hockey.scoreboard import Scoreboard
 
 AFTER_ALL_PERIODS = 100
+SHOOTERS = 15  # nobody shoots twice in a shootout until every skater has, but at the Olympics
 MOST_MISLABELLED = 2  # of more, it is the header that is behind
 
 
@@ -27,6 +28,7 @@ def snapshot(poll: Poll) -> Snapshot:
         start=timestamp(poll.start_time),
         running=clock.seconds_remaining if clock and clock.running and live else None,
         faults=ahead + faults,
+        shooters=game.header.rules.shootout_rounds if poll.game_type == OLYMPICS else SHOOTERS,
     )
 
 

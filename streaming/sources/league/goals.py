@@ -11,7 +11,6 @@ from hockey.game import Play, Side, game_order
 
 TWIN_SECONDS = 10  # how far a goal's time may move when it is entered again
 SAME_SCORER_SECONDS = 120  # the same, if the score also says that a goal is listed twice
-SHOOTERS = 15  # nobody shoots twice in a shootout until every skater has
 
 
 def second_of(play: Play) -> Moment:
@@ -57,7 +56,7 @@ def settle_goals(sent: Mapping[str, Play], poll: Snapshot, long_gone: Container[
                     if surplus > 0:
                         dropped.add(goal.id)
                         surplus -= 1
-                elif goal.player and attempts <= SHOOTERS:
+                elif goal.player and attempts <= poll.shooters:
                     dropped.add(goal.id)
         for goal in (goal for goal in lost if goal.side == side):
             if score is None or is_shootout(goal.period):

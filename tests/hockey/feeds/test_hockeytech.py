@@ -122,6 +122,7 @@ def test_each_goal_counts_once():
         ([shot(1, 50), credit], "shot"),
         ([penalty_shot, credit], "shot"),
         ([penalty_shot, attempt, credit], "shot"),
+        ([*goal(1, 49), penalty_shot], "shot"),
     ]:
         (play,) = shots(events)
         assert (play.action, play.outcome) == (action, "goal")
@@ -247,6 +248,7 @@ def test_real_games_end_with_their_summary_s_score(real):
         teams = (raw["summary_raw"][team] for team in ("homeTeam", "visitingTeam"))
         assert ended.score == tuple(team["stats"]["goals"] for team in teams)
         assert (ended.status, ended.doubt(ended.last)) == ("final", None)
+        assert game.header.date == raw["summary_raw"]["details"]["GameDateISO8601"][:10]
         assert game.plays == sorted(game.plays, key=game_order)
         assert len({play.id for play in game.plays}) == len(game.plays)
 

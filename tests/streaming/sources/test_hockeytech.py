@@ -13,7 +13,16 @@ from rinkcast.console import RINKCAST
 from streaming.sources.league.doubts import PollDoubts
 from streaming.sources.league.polls import Age, PollHistory
 from streaming.sources.league.provider import league_day
-from tests.hockey.feeds.hockeytech_games import faceoff, goal, read, saved, shot, simulated, summary
+from tests.hockey.feeds.hockeytech_games import (
+    faceoff,
+    goal,
+    read,
+    saved,
+    shootout,
+    shot,
+    simulated,
+    summary,
+)
 from tests.rig import assert_same, score, wait_for
 from tests.streaming.sources.fake_api import FakeApi
 from tests.streaming.sources.test_follow import sent, standing
@@ -154,6 +163,13 @@ def test_a_new_summary_beside_old_plays_takes_nothing_back(events, status):
     late = [*events, faceoff(int(events[-1]["details"]["period"]["id"]), 1199)]
     history, _ = watch(saved(late), saved(events, status))
     assert (history.age, list(history.plays.values())) == (Age.OLD, read(late).plays)
+
+
+def test_a_player_may_score_twice_in_a_shootout():
+    attempts = shootout("HaHaHa")
+    attempts[2]["details"]["shooter"] = attempts[0]["details"]["shooter"]
+    history, doubt = watch(saved([shot(4, 9), *attempts], "Final SO", score=(1, 0)))
+    assert (doubt, sum(play.outcome == "goal" for play in history.plays.values())) == (None, 3)
 
 
 def test_a_score_that_the_plays_lack_is_doubt():
