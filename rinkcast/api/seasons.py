@@ -18,13 +18,14 @@ NEEDED = (
     *("team", "opposing_team", "player", "player_name", "position", "goalie", "goalie_name"),
 )
 TEXT, REAL = pa.string(), pa.float64()
-# A table may lack these: the first two are newer than the rest, and the others only tell results.
-OPTIONAL = {
-    "league": TEXT,
-    "draw_added": REAL,
+OF_RESULTS = {
     **dict.fromkeys(("home", "away"), TEXT),
     **dict.fromkeys(("home_score", "away_score", "score_1_chance"), REAL),
 }
+OPTIONAL = {
+    "league": TEXT,
+    "draw_added": REAL,
+} | OF_RESULTS  # an older or narrower table lacks them
 READ = {name: REAL if name in ("xg", "win_added") else TEXT for name in NEEDED} | OPTIONAL
 RESULTS = {"wins": 1, "losses": -1, "draws": 0}  # by the sign of the margin
 Plays = Paths | Any  # game files or folders, or what `score` gave: in Arrow, pandas or Polars
@@ -79,8 +80,9 @@ def teams(plays: Plays, by_strength: bool = False, model: PathLike | None = None
 
 
 def _with_results(teams: pa.Table, plays: pa.Table) -> pa.Table:
-    """A game is over once its final score is certain."""
-    finals = plays.filter(field("score_1_chance") == 1).to_pylist()
+    """A game is over once its final score is certain. Null if the table does not tell."""
+    told = not any(plays[name].null_count for name in OF_RESULTS)
+    finals = plays.filter(field("score_1_chance") == 1).to_pylist() if told else []
     results: Counter[tuple[Any, ...]] = Counter()
     for final in {row["game"]: row for row in finals}.values():
         sign = np.sign(final["home_score"] - final["away_score"])
@@ -89,9 +91,8 @@ def _with_results(teams: pa.Table, plays: pa.Table) -> pa.Table:
         )
     keys = list(zip(teams["league"].to_pylist(), teams["team"].to_pylist(), strict=True))
     for name, sign in RESULTS.items():
-        teams = teams.append_column(
-            name, pa.array([results[*key, sign] for key in keys], pa.int64())
-        )
+        counts = [results[*key, sign] if told else None for key in keys]
+        teams = teams.append_column(name, pa.array(counts, pa.int64()))
     return teams
 
 

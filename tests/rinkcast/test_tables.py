@@ -152,3 +152,4 @@ def test_leagues_that_share_ids_are_never_added_together(model):
     assert [row["team"] for row in rinkcast.teams(both).to_pylist() if row["wins"]] == [winner]
     older = alone.drop_columns(["league", "draw_added"])
     assert rinkcast.teams(older).equals(rinkcast.teams(alone))
+    assert rinkcast.teams(alone.drop_columns("home_score"))["wins"].to_pylist() == [None] * 2
