@@ -138,7 +138,7 @@ class _Chain:
         broken = tied * (1 - now.tie_stays)[:, None]
         joint -= broken
         joint[:, self._goals :] += won[:, : -self._goals]
-        joint[:, 1:] += np.maximum(broken - won, 0)[:, :-1]
+        joint[:, 1:] += (broken - won)[:, :-1]
 
         gains, margins = joint @ self._to_gains, lead.astype(np.intp) + self._gains
         rows = np.arange(count)

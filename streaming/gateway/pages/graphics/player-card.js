@@ -45,7 +45,8 @@ export default class PlayerCard extends Graphic {
   /** Those he plays like: none if the model has no profile of him, and null until that is known. */
   similarTo(id, { game, header }) {
     const url = String(address(this.connection, ["players", id], { game }));
-    const key = JSON.stringify([url, header.league, header.home, header.away]); // all that tells the league
+    // A new header can put the game in another league.
+    const key = JSON.stringify([url, header.league, header.home, header.away]);
     if (!this.profile || this.profile.key !== key) {
       const profile = { key, similar: null };
       this.profile = profile;
