@@ -9,17 +9,22 @@ from torch import Tensor
 
 from engines.network.varlae import naming_loss
 
-DRAWS = 4
-ELBO_WEIGHT = 0.2
+DRAWS = 2
+ELBO_WEIGHT = 0.1
 KL_WEIGHT = 0.3
-FREE_NATS = 0.5  # of each layer's KL
+FREE_NATS = 0.75  # of each layer's KL
 
 
 def naming_losses(
-    logits: Tensor, candidates: Tensor, actors: Tensor, kl: Tensor, beta: float
+    logits: Tensor,
+    candidates: Tensor,
+    actors: Tensor,
+    kl: Tensor,
+    beta: float,
+    free: float = FREE_NATS,
 ) -> dict[str, Tensor]:
     """`logits` is [1 + draws, N, R], the posterior's first, and `kl` is [N, layers]."""
     guessed = naming_loss(logits[1:], candidates, actors).mean()
     named = naming_loss(logits[:1], candidates, actors).mean()
-    elbo = named + beta * KL_WEIGHT * kl.mean(0).clamp(min=FREE_NATS).sum()
+    elbo = named + beta * KL_WEIGHT * kl.mean(0).clamp(min=free).sum()
     return {"loss": guessed + ELBO_WEIGHT * elbo, "guessed": guessed, "named": named}

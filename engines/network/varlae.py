@@ -111,6 +111,12 @@ def precision_weighted(likelihood: Normal, prior: Normal) -> Normal:
     return Normal(prior.mean + weight * (likelihood.mean - prior.mean), (weight * ours).sqrt())
 
 
+def mirrored(prior: Normal) -> Tensor:
+    """[draws, N, Z], in pairs on opposite sides of the mean, so that much noise cancels."""
+    noise = torch.randn_like(prior.std[::2])
+    return prior.mean + prior.std * torch.cat([noise, -noise])[: len(prior.std)]
+
+
 class Ladder(nn.Module):
     """z_s → z_a → z_r. Without a known player, the posterior is the prior.
 
@@ -147,9 +153,10 @@ class Ladder(nn.Module):
         for layer, given in enumerate(self._given(context)):
             prior = guess = self.prior[layer](self.down[layer](given, z))  # (3)
             if draws and z is None:
-                guess = Normal(*(part.repeat(draws, 1) for part in prior))
+                guess = Normal(*(part.expand(draws, -1, -1) for part in prior))
             elif draws:
                 prior, guess = map(Normal, *(part.tensor_split([count]) for part in prior))
+                guess = Normal(*(part.unflatten(0, (draws, count)) for part in guess))
             seen = likelihoods[layer]  # (7)
             if layer or not self.as_printed:
                 seen = precision_weighted(seen, prior)  # (8)
@@ -158,7 +165,7 @@ class Ladder(nn.Module):
                 torch.where(context.known, seen.std, prior.std),
             )
             z = posterior.draw(self.training)
-            z = torch.cat([z, guess.draw(True)]) if draws else z
+            z = torch.cat([z, mirrored(guess).flatten(0, 1)]) if draws else z
             priors.append(prior)
             posteriors.append(posterior)
         assert z is not None
@@ -184,6 +191,17 @@ class PlayerDecoder(nn.Module):
     def forward(self, z: Tensor, candidates: Tensor, encoder: ContextEncoder) -> Tensor:
         """[D, N, Z] and [N, R] player indices, padded with UNKNOWN, to the logits, [D, N, R]."""
         return among(z, candidates, encoder.player.tables["player"].weight, self.bias.weight[:, 0])
+
+    def both(
+        self, z: Tensor, guesses: Tensor, candidates: Tensor, encoder: ContextEncoder
+    ) -> Tensor:
+        """[1 + draws, N, R]: the logits of the posterior's z, and then of the guesses.
+
+        Only the guesses train the decoder. The posterior, which is told who acts, would push apart
+        the vectors of players who play alike.
+        """
+        players = encoder.player.tables["player"].weight.detach(), self.bias.weight[:, 0].detach()
+        return torch.cat([among(z[None], candidates, *players), self(guesses, candidates, encoder)])
 
 
 def among(z: Tensor, candidates: Tensor, vectors: Tensor, biases: Tensor) -> Tensor:

@@ -22,16 +22,21 @@ PICTURES = (".png", ".svg", ".pdf")
 @option(
     "--system",
     multiple=True,
-    help="N/A, Pids, DE, CVAE, MA-BE, RNN, CAERNN, CVRNN or VaRLAE; repeat it.  [default: all]",
+    help="N/A, Pids, DE, CVAE, MA-BE, RNN, CAERNN, CVRNN, Printed or VaRLAE; repeat it.  "
+    "[default: all]",
 )
 @option("--seeds", type=click.IntRange(1), default=5, help="Runs of each, on different splits.")
-@option("--epochs", type=click.IntRange(1), default=3, help="Passes over the games in a run.")
+@option("--epochs", type=click.IntRange(1), default=6, help="The most passes in a run.")
 @option("--width", type=click.IntRange(8, 1024), default=64, help="Of the LSTM and hidden layers.")
 @option(
     "--free-nats",
     type=click.FloatRange(0, 10),
-    default=0.0,
-    help="KL that each layer gets for free.",
+    help="KL that each layer gets for free.  [default: 0.75, and 0 for Printed]",
+)
+@option(
+    "--folds",
+    type=click.IntRange(2),
+    help="Also cross-validate what the VaRLAE adds to xG and forecasts, over this many folds.",
 )
 @option("--threads", type=click.IntRange(1), default=1)
 def ablate(
@@ -41,13 +46,15 @@ def ablate(
     seeds: int,
     epochs: int,
     width: int,
-    free_nats: float,
+    free_nats: float | None,
+    folds: int | None,
     threads: int,
 ) -> None:
     """Train and compare the paper's systems. Run again, it takes up the runs that finished."""
     import torch
 
     from hockey.feeds import read_games
+    from trainer.paper.probes import cross_validate
     from trainer.paper.results import write_results
     from trainer.paper.study import BASELINE, Study
     from trainer.paper.systems import SYSTEMS
@@ -60,8 +67,10 @@ def ablate(
     torch.set_num_threads(threads)
     study = Study(list(read_games(paths)), epochs, width, out / RUNS, free_nats)
     chosen = [BASELINE, *(name for name in SYSTEMS if name.lower() in wanted)]
+    probes = [cross_validate(study, folds, seed) for seed in range(seeds)] if folds else []
     by_seed = [{name: study.run(name, seed) for name in chosen} for seed in range(seeds)]
-    click.echo(write_results(study, {n: [runs[n] for runs in by_seed] for n in chosen}, out))
+    runs = {name: [each[name] for each in by_seed] for name in chosen}
+    click.echo(write_results(study, runs, probes, out))
 
 
 @command()

@@ -9,9 +9,9 @@ from msgspec import Struct
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from engines.network.layers import column
-from trainer.dataset import collate
+from trainer.dataset import Example, collate
 from trainer.paper import identification
-from trainer.paper.identification import Census, Match
+from trainer.paper.identification import Census
 from trainer.paper.maps import MAPPED_GAMES
 from trainer.paper.tasks import PROTOCOLS, Tasks, score, scored
 
@@ -24,7 +24,7 @@ class Run(Struct):
     embeddings: list[list[float]]  # of each play with a player, in the first MAPPED_GAMES games
 
 
-def baseline(test: Sequence[Match], census: Census) -> Run:
+def baseline(test: Sequence[Example], census: Census) -> Run:
     """Roster frequencies name the player, and the current margin stands."""
     figures = identification.figures([census.judge(game, census.rates(game)) for game in test])
     errors, by_minute = _margin_errors(test, [np.zeros(len(game.rows)) for game in test])
@@ -32,7 +32,7 @@ def baseline(test: Sequence[Match], census: Census) -> Run:
 
 
 @torch.no_grad()
-def evaluate(tasks: Tasks, test: Sequence[Match], census: Census) -> Run:
+def evaluate(tasks: Tasks, test: Sequence[Example], census: Census) -> Run:
     system = tasks.eval().system
     judged, gains, embeddings, kls, goals = [], [], [], [], []
     logits = defaultdict(list)
@@ -73,7 +73,7 @@ def _xg_figures(goals: np.ndarray, logits: np.ndarray) -> dict[str, float]:
 
 
 def _margin_errors(
-    test: Sequence[Match], gains: Sequence[np.ndarray]
+    test: Sequence[Example], gains: Sequence[np.ndarray]
 ) -> tuple[dict[str, float], list[float]]:
     """The error of the lead plus a predicted gain: over each game's plays before any shootout,
     and as things stand at each minute of regulation."""

@@ -1,12 +1,12 @@
 """Table 1: which of the acting team's dressed players acts, in the paper's three settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from hockey.features import COLUMN, UNKNOWN, Vocabulary
+from hockey.features import COLUMN
 from hockey.rink import BLUE_LINE
+from hockey.vocabulary import UNKNOWN, Vocabulary
 from trainer.dataset import Example
 
 SETTINGS = ("standard", "constrained", "sparse")
@@ -28,39 +28,16 @@ def zones(rows: np.ndarray) -> np.ndarray:
     return (x >= -BLUE_LINE).astype(np.int64) + (x > BLUE_LINE)
 
 
-@dataclass
-class Match(Example):
-    lineups: np.ndarray  # [2, R] player indices, away then home, padded with UNKNOWN
-
-    @classmethod
-    def of(cls, example: Example, vocabulary: Vocabulary) -> "Match":
-        rows = acted(example)
-        teams = [
-            np.union1d(
-                indices(rows, "player")[(indices(rows, "side") > 0) == (side == "home")],
-                [
-                    vocabulary.player_index.get(player.id, UNKNOWN)
-                    for player in example.header.roster
-                    if player.side == side
-                ],
-            ).astype(np.int64)
-            for side in ("away", "home")
-        ]
-        width = max(map(len, teams))
-        lineups = np.stack([np.pad(team, (0, width - len(team))) for team in teams])
-        return cls(**vars(example), lineups=lineups)
-
-    @property
-    def candidates(self) -> np.ndarray:
-        """[N, R], for each play with a player."""
-        return self.lineups[(indices(acted(self), "side") > 0).astype(int)]
+def candidates_in(example: Example) -> np.ndarray:
+    """[N, R], for each play with a player."""
+    return example.lineups[(indices(acted(example), "side") > 0).astype(int)]
 
 
 class Census:
     """How often each player acts in the training games."""
 
-    def __init__(self, matches: Sequence[Match], vocabulary: Vocabulary) -> None:
-        players = len(vocabulary.players) + 1
+    def __init__(self, matches: Sequence[Example], vocabulary: Vocabulary) -> None:
+        players = vocabulary.player_count
         self.counts = np.zeros((vocabulary.action_count, 3, players))
         self.games = np.zeros(players)
         for match in matches:
@@ -70,17 +47,17 @@ class Census:
             self.games[match.roster] += 1
         self.plays = self.counts.sum((0, 1))
 
-    def rates(self, match: Match) -> np.ndarray:
+    def rates(self, match: Example) -> np.ndarray:
         """[N, R]. The plain baseline: how often a game each candidate does this in this zone."""
         rows = acted(match)
         usual = self.counts.sum(2, keepdims=True) / max(1, self.games.sum())
         rates = (self.counts + usual) / (self.games + 1)  # as if he had one more, average, game
-        return rates[indices(rows, "action")[:, None], zones(rows)[:, None], match.candidates]
+        return rates[indices(rows, "action")[:, None], zones(rows)[:, None], candidates_in(match)]
 
-    def judge(self, match: Match, weights: np.ndarray) -> dict[str, np.ndarray]:
+    def judge(self, match: Example, weights: np.ndarray) -> dict[str, np.ndarray]:
         """For each setting, [plays, 2]: whether the heaviest candidate acted, and the log chance of
         the one who did. A player with no play in training cannot be named, and is left out."""
-        players, candidates = indices(acted(match), "player"), match.candidates
+        players, candidates = indices(acted(match), "player"), candidates_in(match)
         right = candidates == players[:, None]
         recent = right.copy()
         for back in range(1, TRACE + 1):

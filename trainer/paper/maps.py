@@ -12,8 +12,8 @@ from sklearn.metrics import pairwise_distances
 
 from engines.model import Model
 from hockey.errors import RinkcastError
-from hockey.features import UNKNOWN, Vocabulary
 from hockey.game import Game, Player
+from hockey.vocabulary import UNKNOWN, Vocabulary
 from trainer.dataset import Example, to_example
 from trainer.paper.identification import acted, indices, zones
 
@@ -30,9 +30,14 @@ def draw_maps(
     """A row of maps for each model, from its embedding of each play that has a known player."""
     rows = np.concatenate([acted(example) for example in examples])
     shown = np.random.default_rng(0).permutation(len(rows))[:MAX_POINTS]
-    ids = np.array(vocabulary.players)[indices(rows[shown], "player") - 1]
-    listed = {player.id: player for example in examples for player in example.header.roster}
-    players = [listed.get(each) or Player(each, each, "home") for each in ids]
+    ids = indices(rows[shown], "player")
+    listed = {}
+    for header in (example.header for example in examples):
+        roster = {player.id: player for player in header.roster}
+        for id, index in vocabulary.players_in(header).items():
+            if id in roster or index not in listed:
+                listed[index] = roster.get(id) or Player(id, id, "home")
+    players = [listed[index] for index in ids]
     defence = [player for player in players if player.position == "D"]
     five = [player for player, _ in Counter(defence or players).most_common(5)]
     panels = {

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from trainer.paper.evaluation import Run
 from trainer.paper.identification import SETTINGS
 from trainer.paper.maps import MAPPED_GAMES, MIN_POINTS, draw_maps
+from trainer.paper.probes import INPUTS, PLAIN, Probed
 from trainer.paper.study import BASELINE, Study
 from trainer.paper.tasks import PROTOCOLS
 
@@ -34,7 +35,7 @@ def _spread(name: str, runs: Sequence[Run]) -> str:
     values = np.array([run.figures[name] for run in runs if name in run.figures])
     if not len(values):
         return ""
-    digits = 2 if name.endswith("LL") else 3
+    digits = 3
     if name.endswith("accuracy"):
         values, digits = values * 100, 1
     spread = f" ± {values.std(ddof=1):.{digits}f}" if len(values) > 1 else ""
@@ -50,8 +51,37 @@ def _table(title: str, runs: Runs, columns: Mapping[str, str], published: str = 
         if any(cells):
             theirs = [PAPER.get(system, {}).get(published, "")] if published else []
             rows.append([system, *cells, *theirs])
+    return _markdown(title, headings, rows)
+
+
+def _markdown(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = ["| " + " | ".join(row) + " |" for row in (headings, ["---"] * len(headings), *rows)]
     return f"## {title}\n\n" + "\n".join(lines) if rows else ""
+
+
+def _lead(ours: Run, theirs: Run) -> Run:
+    shared = ours.figures.keys() & theirs.figures.keys()
+    return Run({name: ours.figures[name] - theirs.figures[name] for name in shared}, [], [])
+
+
+def _probe_table(probes: Sequence[Probed]) -> str:
+    """Seeds share their games, so a game's loss is first averaged over them."""
+    questions = list(probes[0].losses)
+    rows = []
+    for inputs in INPUTS:
+        cells = [inputs]
+        for question in questions:
+            own, plain = (
+                np.mean([probe.losses[question][each] for probe in probes], 0)
+                for each in (inputs, PLAIN)
+            )
+            error = (own - plain).std(ddof=1) / len(own) ** 0.5
+            change = f" ({(own - plain).mean():+.4f} ± {error:.4f})"
+            cells.append(f"{own.mean():.4f}{'' if inputs == PLAIN else change}")
+        aucs = [probe.xg_auc[inputs] for probe in probes if probe.xg_auc]
+        rows.append([*cells, f"{np.mean(aucs):.3f}" if aucs else ""])
+    title = "What the VaRLAE adds: log loss (its change ± the standard error over games)"
+    return _markdown(title, ["The head reads", *questions, "xG AUC"], rows)
 
 
 def _tables(runs: Runs) -> list[str]:
@@ -64,10 +94,16 @@ def _tables(runs: Runs) -> list[str]:
     for setting in SETTINGS:
         identification[f"{setting.title()} %"] = f"{setting} accuracy"
         identification[f"{setting.title()} LL"] = f"{setting} LL"
+    leads = {
+        system: list(map(_lead, runs.get("VaRLAE", ()), seeds))
+        for system, seeds in runs.items()
+        if system != "VaRLAE"
+    }
     measures = "precision", "recall", "F1", "AUC"
     leaky, masked = ({n[0].upper() + n[1:]: f"{p} {n}" for n in measures} for p in PROTOCOLS)
     return [
         _table("Table 1: identifying the acting player", runs, identification, "accuracy"),
+        _table("The VaRLAE's lead over each system, on the same split", leads, identification),
         _table("Table 2a: xG, from an embedding that sees the outcome", runs, leaky, "paper AUC"),
         _table("Table 2b: xG, with the outcome masked", runs, masked),
         _table("Table 3: final score difference", runs, {"MAE": "MAE", GAIN: GAIN}, "MAE"),
@@ -88,18 +124,19 @@ def _draw_errors(errors: Mapping[str, np.ndarray]) -> Figure:
     return figure
 
 
-def write_results(study: Study, runs: Runs, out: Path) -> Path:
+def write_results(study: Study, runs: Runs, probes: Sequence[Probed], out: Path) -> Path:
     plays = sum(len(example.rows) - 1 for example in study.examples)
     seconds = sum(run.figures["CPU seconds"] for seeds in runs.values() for run in seeds)
     parts = [
         "# The study's results",
-        f"{len(study.examples):,} games, {plays:,} plays and {len(study.vocabulary.players):,} "
-        f"players. Width {study.sizes.hidden}, {study.schedule.epochs} epochs, "
-        f"{study.free_nats:g} free nats, "
+        f"{len(study.examples):,} games, {plays:,} plays and {study.vocabulary.player_count - 1:,} "
+        f"players. Width {study.sizes.hidden}, up to {study.schedule.epochs} epochs, "
+        f"{'' if study.free_nats is None else f'{study.free_nats:g} free nats, '}"
         f"{seconds / 60:.1f} CPU minutes. Means and standard deviations are over "
         f"{len(runs[BASELINE])} seeds. The baseline names players by their rates of each action in "
         "each zone, and forecasts that the current margin stands.",
         *filter(None, _tables(runs)),
+        *([_probe_table(probes)] if probes else []),
     ]
     figures = {}
     embeddings = {n: np.array(runs[n][0].embeddings) for n in ("VaRLAE", "CAERNN") if n in runs}

@@ -3,10 +3,10 @@
 import dataclasses
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -16,43 +16,51 @@ import torch
 from engines.bundle import Sizes
 from hockey.errors import RinkcastError
 from hockey.game import Game
-from trainer.dataset import GameBatches, learn_vocabulary, to_example
+from trainer.dataset import Example, GameBatches, learn_vocabulary, to_example
 from trainer.loop import Schedule, fit
 from trainer.paper.evaluation import Run, baseline, evaluate
-from trainer.paper.identification import Census, Match
-from trainer.paper.systems import SYSTEMS
+from trainer.paper.identification import Census
+from trainer.paper.systems import SYSTEMS, System
 from trainer.paper.tasks import Tasks
 
 log = structlog.get_logger()
 
-FORMAT = 1  # of a kept run; raise it when a change to a system or a measure outdates them
+FORMAT = 2  # of a kept run; raise it when a change to a system or a measure outdates them
 BASELINE = "Baseline"
 MIN_GAMES = 3
 # A batch of a few whole games would hold a few teams, and normalization would subtract them.
 PIECE_PLAYS = 48
-BATCH_PIECES = 6, 24  # the fewest and the most: a few games still need many steps
-LEARNING_RATE = 1e-2
+BATCH_PIECES = 6, 48  # the fewest and the most: a few games still need many steps
+LEARNING_RATE, WEIGHT_DECAY = 2e-2, 0.1
+
+Result = TypeVar("Result")
 
 
 class Split(NamedTuple):
-    training: list[Match]
-    validation: list[Match]
-    test: list[Match]
+    training: list[Example]
+    validation: list[Example]
+    test: list[Example]
 
 
-def pieces(examples: Sequence[Match]) -> GameBatches:
+def pieces(examples: Sequence[Example]) -> GameBatches:
     cut = [
         dataclasses.replace(example, rows=rows)
         for example in examples
         for rows in np.array_split(example.rows, -(-len(example.rows) // PIECE_PLAYS))
     ]
-    return GameBatches(cut, int(np.clip(len(cut) // 100, *BATCH_PIECES)))
+    return GameBatches(cut, int(np.clip(len(cut) // 45, *BATCH_PIECES)))
 
 
 class Study:
     def __init__(
-        self, games: Sequence[Game], epochs: int, width: int, folder: Path, free_nats: float = 0.0
+        self,
+        games: Sequence[Game],
+        epochs: int,
+        width: int,
+        folder: Path,
+        free_nats: float | None = None,
     ) -> None:
+        """`free_nats` replaces each variational system's own."""
         games = [game for game in games if any(play.player for play in game.plays)]
         if len(games) < MIN_GAMES:
             raise RinkcastError(
@@ -61,11 +69,9 @@ class Study:
             )
         games.sort(key=lambda game: game.id)
         self.vocabulary = learn_vocabulary(games)
-        self.examples = [
-            Match.of(to_example(game, self.vocabulary), self.vocabulary) for game in games
-        ]
-        self.schedule = Schedule(epochs, LEARNING_RATE)
-        self.sizes = Sizes(memory=width, hidden=width, latents=(32, 32, 32), player=32)
+        self.examples = [to_example(game, self.vocabulary) for game in games]
+        self.schedule = Schedule(epochs, LEARNING_RATE, WEIGHT_DECAY)
+        self.sizes = Sizes(memory=width, hidden=width)
         self.free_nats = free_nats
         digest = sha256(msgspec.json.encode([self.schedule, self.sizes, free_nats]))
         for example in self.examples:
@@ -78,29 +84,42 @@ class Study:
         tenth = max(1, round(len(games) / 10))
         return Split(games[2 * tenth :], games[tenth : 2 * tenth], games[:tenth])
 
-    def train(self, name: str, seed: int) -> Tasks:
-        split = self.split(seed)
+    def train(self, kind: type[System], split: Split, seed: int) -> Tasks:
+        """Keeps the epoch that names players best on validation, if the system names any."""
         torch.manual_seed(seed)
-        tasks = Tasks(SYSTEMS[name](self.vocabulary, self.sizes), self.free_nats)
+        tasks = Tasks(kind(self.vocabulary, self.sizes))
+        if self.free_nats is not None:
+            tasks.system.free_nats = self.free_nats
+        watched = "guessed" if kind.identifies else "loss"
+        schedule = dataclasses.replace(self.schedule, stop_on=watched)
         batches, validation = pieces(split.training), pieces(split.validation)
-        fit(tasks, batches, self.schedule, validation, label=f"{name}, seed {seed}")
+        validation.size, validation.shuffle = BATCH_PIECES[1], False
+        fit(tasks, batches, schedule, validation, label=f"{kind.__name__}, seed {seed}")
         return tasks
 
     def run(self, name: str, seed: int) -> Run:
-        """A system's or the baseline's results, from the disk if it has finished before."""
-        path = self.folder / f"{name.replace('/', '')}-{seed}.json"
+        """A system's or the baseline's results."""
+
+        def measure() -> Run:
+            began, split = time.process_time(), self.split(seed)
+            census = Census(split.training, self.vocabulary)
+            if name == BASELINE:
+                run = baseline(split.test, census)
+            else:
+                run = evaluate(self.train(SYSTEMS[name], split, seed), split.test, census)
+            run.figures["CPU seconds"] = time.process_time() - began
+            return run
+
+        return self.kept(f"{name.replace('/', '')}-{seed}", Run, measure)
+
+    def kept(self, name: str, kind: type[Result], measure: Callable[[], Result]) -> Result:
+        """What `measure` gives, from the disk if it has finished before."""
+        path = self.folder / f"{name}.json"
         try:
-            return msgspec.json.decode(path.read_bytes(), type=Run)
+            return msgspec.json.decode(path.read_bytes(), type=kind)
         except (FileNotFoundError, msgspec.DecodeError):  # never begun, or cut off while written
-            pass
-        began, split = time.process_time(), self.split(seed)
-        census = Census(split.training, self.vocabulary)
-        if name == BASELINE:
-            run = baseline(split.test, census)
-        else:
-            run = evaluate(self.train(name, seed), split.test, census)
-        run.figures["CPU seconds"] = time.process_time() - began
+            result = measure()
         self.folder.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(msgspec.json.encode(run))
-        log.info("run finished", system=name, seed=seed)
-        return run
+        path.write_bytes(msgspec.json.encode(result))
+        log.info("run finished", run=name)
+        return result

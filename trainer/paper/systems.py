@@ -1,4 +1,4 @@
-"""The systems of the paper's section 5.1. Each says only how it differs from the one before.
+"""The systems of the paper's section 5.1. Each says only how it differs from its parent.
 
 N is any number of plays, all with an acting player.
 """
@@ -11,13 +11,26 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from engines.bundle import Sizes
-from engines.network.layers import MLP, Gaussian, column
-from engines.network.varlae import Context, ContextEncoder, Ladder, PlayerDecoder, naming_loss
-from hockey.features import Vocabulary
+from engines.network.layers import MLP, Gaussian, Normal, column
+from engines.network.varlae import (
+    FIRST_STD,
+    Context,
+    ContextEncoder,
+    Ladder,
+    PlayerDecoder,
+    among,
+    mirrored,
+    naming_loss,
+)
+from hockey.vocabulary import Vocabulary
+from trainer.naming import DRAWS, FREE_NATS, naming_losses
+
+VALIDATION_DRAWS, TEST_DRAWS = 8, 32
 
 
 class Embedding(NamedTuple):
     z: Tensor  # [N, Z]: what the applications get
+    guesses: Tensor  # [draws, N, Z], none of which has seen the player
     kl: Tensor | None = None  # [N, layers]
 
 
@@ -25,6 +38,10 @@ class Plays(NamedTuple):
     rows: Tensor  # [N, COLUMNS]
     candidates: Tensor  # [N, R]: the acting team's players, padded with UNKNOWN
     context: Context
+
+    @property
+    def actors(self) -> Tensor:
+        return column(self.rows, "player")
 
 
 def situation(context: Context) -> Tensor:
@@ -35,41 +52,42 @@ class System(nn.Module):
     remembers = False  # whether an LSTM adds the game so far to the state
     identifies = True  # whether it is in Table 1
     applies = True  # whether it is in Tables 2 and 3
-    draws = 1  # of `guess`, to average over
+    draws = DRAWS  # in training
+    free_nats = FREE_NATS
 
     def __init__(self, vocabulary: Vocabulary, sizes: Sizes) -> None:
         super().__init__()
         self.vocabulary = vocabulary
         self.sizes = sizes if self.remembers else replace(sizes, memory=0)
         self.encoder = ContextEncoder(vocabulary, self.sizes)
-        self.decoder = PlayerDecoder(sizes.latents[-1], sizes.hidden, vocabulary)
+        self.decoder = PlayerDecoder(vocabulary)
         self.build(self.encoder.state_width + sizes.action + sizes.reward, sizes.latents[-1])
 
     def build(self, context: int, latent: int) -> None:
         """Add the system's own layers, for a `situation` and a z of these widths."""
 
-    def embed(self, context: Context) -> Embedding:
+    def embed(self, context: Context, draws: int = 0) -> Embedding:
+        """A system with a prior makes `draws` guesses, and any other makes one."""
         raise NotImplementedError
 
-    def guess(self, context: Context) -> Tensor:
-        """A z that has not seen the player, for identification."""
-        return self.embed(context).z
-
-    def loss(self, plays: Plays, z: Tensor) -> Tensor:
-        """What trains the embedding, besides the KL and the applications."""
-        logits, actors = self.logits(z, plays.candidates), column(plays.rows, "player")
-        return naming_loss(logits, plays.candidates, actors).mean()
+    def losses(self, plays: Plays, embedding: Embedding, beta: float) -> dict[str, Tensor]:
+        """`loss` trains the embedding, and `guessed` is the loss of identification."""
+        z, guesses, kl = embedding
+        logits = self.decoder.both(z, guesses, plays.candidates, self.encoder)
+        kl = z.new_zeros(len(z), 0) if kl is None else kl
+        return naming_losses(logits, plays.candidates, plays.actors, kl, beta, self.free_nats)
 
     def logits(self, z: Tensor, candidates: Tensor) -> Tensor:
-        """[N, R]: equation 4."""
-        return self.decoder.among(self.decoder.features(z)[:, None], candidates)[:, 0]
+        """[D, N, Z] to [D, N, R]: equation 4."""
+        return self.decoder(z, candidates, self.encoder)
+
+    def naming(self, plays: Plays, z: Tensor) -> Tensor:
+        return naming_loss(self.logits(z, plays.candidates), plays.candidates, plays.actors).mean()
 
     def identify(self, plays: Plays) -> Tensor:
         """[N, R]: equation 1, with the integral over the prior taken by sampling."""
-        draws = [
-            self.logits(self.guess(plays.context), plays.candidates) for _ in range(self.draws)
-        ]
-        return torch.stack(draws).softmax(2).mean(0)
+        guesses = self.embed(plays.context, TEST_DRAWS).guesses
+        return self.logits(guesses, plays.candidates).softmax(2).mean(0)
 
     def network(self, inputs: int, outputs: int) -> nn.Module:
         hidden = self.sizes.hidden
@@ -84,16 +102,17 @@ class Pids(System):
     def build(self, context: int, latent: int) -> None:
         self.project = nn.Linear(self.sizes.player, latent)
 
-    def embed(self, context: Context) -> Embedding:
-        return Embedding(self.project(context.player))
+    def embed(self, context: Context, draws: int = 0) -> Embedding:
+        z = self.project(context.player)
+        return Embedding(z, z.new_zeros(0, *z.shape))
 
-    def loss(self, plays: Plays, z: Tensor) -> Tensor:
-        return z.new_zeros(())
+    def losses(self, plays: Plays, embedding: Embedding, beta: float) -> dict[str, Tensor]:
+        return {"loss": embedding.z.new_zeros(())}
 
 
 class NoPlayer(Pids):
-    def embed(self, context: Context) -> Embedding:
-        return Embedding(torch.zeros(len(context.player), self.sizes.latents[-1]))
+    def embed(self, context: Context, draws: int = 0) -> Embedding:
+        return super().embed(context._replace(player=torch.zeros_like(context.player)))
 
 
 class DE(System):
@@ -102,8 +121,12 @@ class DE(System):
     def build(self, context: int, latent: int) -> None:
         self.regress = self.network(context, latent)
 
-    def embed(self, context: Context) -> Embedding:
-        return Embedding(self.regress(situation(context)))
+    def embed(self, context: Context, draws: int = 0) -> Embedding:
+        z = self.regress(situation(context))
+        return Embedding(z, z[None])
+
+    def losses(self, plays: Plays, embedding: Embedding, beta: float) -> dict[str, Tensor]:
+        return dict.fromkeys(("loss", "guessed"), self.naming(plays, embedding.guesses))
 
 
 class RNN(DE):
@@ -120,9 +143,9 @@ class MABE(DE):
         super().build(context, latent)
         self.policy = self.network(self.encoder.state_width + latent, self.vocabulary.action_count)
 
-    def loss(self, plays: Plays, z: Tensor) -> Tensor:
-        rows, _, context = plays
-        players, shuffled = column(rows, "player"), torch.randperm(len(z))
+    def losses(self, plays: Plays, embedding: Embedding, beta: float) -> dict[str, Tensor]:
+        (rows, _, context), z = plays, embedding.z
+        players, shuffled = plays.actors, torch.randperm(len(z), device=z.device)
         play = shuffled[players[shuffled].argsort(stable=True)]
         same, other = play.roll(1), shuffled
         paired = (players[play] == players[same]) & (players[play] != players[other])
@@ -130,50 +153,40 @@ class MABE(DE):
         imitation = F.cross_entropy(policy, column(rows, "action")[play].long(), reduction="none")
         margin = F.pairwise_distance(z[play], z[other]) - F.pairwise_distance(z[play], z[same])
         own = ((imitation + (-margin).sigmoid() ** 2) * paired).sum() / paired.sum().clamp(min=1)
-        return own + super().loss(plays, z.detach())  # the decoder only reads z
+        guessed = self.naming(plays, embedding.guesses.detach())  # the decoder only reads z
+        return {"loss": own + guessed, "guessed": guessed}
 
 
-class CAERNN(DE):
+class CAERNN(System):
     """A deterministic auto-encoder of the player. It has no prior to identify him from, so it also
     learns to decode with the player left blank."""
 
     remembers = True
 
     def build(self, context: int, latent: int) -> None:
-        super().build(context, latent)
+        self.regress = self.network(context, latent)
         self.encode = self.network(context + self.sizes.player, latent)
 
-    def embed(self, context: Context) -> Embedding:
-        return Embedding(self.encode(torch.cat([situation(context), context.player], 1)))
-
-    def guess(self, context: Context) -> Tensor:
-        return super().embed(context).z
-
-    def loss(self, plays: Plays, z: Tensor) -> Tensor:
-        both = torch.cat([z, self.guess(plays.context)])
-        rows, candidates = plays.rows.repeat(2, 1), plays.candidates.repeat(2, 1)
-        return 2 * super().loss(Plays(rows, candidates, plays.context), both)
+    def embed(self, context: Context, draws: int = 0) -> Embedding:
+        z = self.encode(torch.cat([situation(context), context.player], 1))
+        return Embedding(z, self.regress(situation(context))[None])
 
 
 class CVAE(System):
     """One layer of latent variables, with a prior from the whole context."""
 
-    draws = 16
-
     def build(self, context: int, latent: int) -> None:
         hidden = self.sizes.hidden
         self.prior, self.posterior = (
-            nn.Sequential(MLP(inputs, hidden, hidden), Gaussian(hidden, latent))
+            nn.Sequential(MLP(inputs, hidden, hidden), Gaussian(hidden, latent, FIRST_STD))
             for inputs in (context, context + self.sizes.player)
         )
 
-    def embed(self, context: Context) -> Embedding:
+    def embed(self, context: Context, draws: int = 0) -> Embedding:
         given = situation(context)
-        posterior = self.posterior(torch.cat([given, context.player], 1))
-        return Embedding(posterior.draw(self.training), posterior.kl(self.prior(given))[:, None])
-
-    def guess(self, context: Context) -> Tensor:
-        return self.prior(situation(context)).draw(True)
+        prior, posterior = self.prior(given), self.posterior(torch.cat([given, context.player], 1))
+        guesses = mirrored(Normal(*(part.expand(draws, -1, -1) for part in prior)))
+        return Embedding(posterior.draw(self.training), guesses, posterior.kl(prior)[:, None])
 
 
 class CVRNN(CVAE):
@@ -183,20 +196,39 @@ class CVRNN(CVAE):
 class VaRLAE(System):
     """The ladder that rinkcast serves."""
 
-    remembers, draws = True, CVAE.draws
+    remembers = True
 
     def build(self, context: int, latent: int) -> None:
         self.ladder = Ladder(self.encoder.state_width, self.sizes)
 
-    def embed(self, context: Context) -> Embedding:
-        latents = self.ladder(context)
-        return Embedding(latents.z, latents.kl())
+    def embed(self, context: Context, draws: int = 0) -> Embedding:
+        latents = self.ladder(context, draws)
+        return Embedding(latents.z, latents.guesses, latents.kl())
 
-    def guess(self, context: Context) -> Tensor:
-        self.ladder.training = True  # it then draws; its batch normalization stays as it is
-        z = self.ladder.generate(context).z
-        self.ladder.training = self.training
-        return z
+
+class Printed(VaRLAE):
+    """The paper's equations to the letter: its ladder, a decoder of its own, and the ELBO alone."""
+
+    draws, free_nats = 0, 0.0
+
+    def build(self, context: int, latent: int) -> None:
+        hidden = self.sizes.hidden
+        self.ladder = Ladder(self.encoder.state_width, replace(self.sizes, as_printed=True))
+        self.features = MLP(latent, hidden)
+        self.players = nn.Linear(hidden, self.vocabulary.player_count)
+
+    def logits(self, z: Tensor, candidates: Tensor) -> Tensor:
+        features = self.features(z.flatten(0, 1)).unflatten(0, z.shape[:2])
+        return among(features, candidates, self.players.weight, self.players.bias)
+
+    def losses(self, plays: Plays, embedding: Embedding, beta: float) -> dict[str, Tensor]:
+        assert embedding.kl is not None
+        kl = embedding.kl.mean(0).clamp(min=self.free_nats).sum()
+        losses = {"loss": self.naming(plays, embedding.z[None]) + beta * kl}
+        if not self.training:
+            guesses = self.embed(plays.context, VALIDATION_DRAWS).guesses
+            losses["guessed"] = self.naming(plays, guesses)
+        return losses
 
 
 SYSTEMS: dict[str, type[System]] = {
@@ -208,5 +240,6 @@ SYSTEMS: dict[str, type[System]] = {
     "RNN": RNN,
     "CAERNN": CAERNN,
     "CVRNN": CVRNN,
+    "Printed": Printed,
     "VaRLAE": VaRLAE,
 }

@@ -1,19 +1,16 @@
 """A system with the paper's two applications on top, trained together as in equation 9."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 
 from engines.network.layers import Ramps, column
 from engines.network.varlae import Context
 from hockey.features import REWARDS
 from hockey.forecast.situation import REGULATION
 from trainer.dataset import Batch
-from trainer.paper.identification import Match
 from trainer.paper.systems import Embedding, Plays, System
 
 # The shot and what led to it. Nothing here tells who shoots.
@@ -26,6 +23,7 @@ SHOT = {
     "turn": (0, 25, 90),
 }
 PROTOCOLS = ("paper", "masked")  # whether the embedding that xG gets has seen the shot's outcome
+APPLICATIONS = 0.1  # the weight of their losses. A batch has few goals, so they are mostly noise
 
 
 class Pass(NamedTuple):
@@ -50,10 +48,8 @@ def _head(inputs: int, hidden: int, outputs: int) -> nn.Module:
 
 
 class Tasks(nn.Module):
-    def __init__(self, system: System, free_nats: float = 0.0) -> None:
-        """Up to `free_nats` of each layer's KL cost nothing, which keeps it from collapsing."""
+    def __init__(self, system: System) -> None:
         super().__init__()
-        self.free_nats = free_nats
         self.system, self.shot = system, Ramps(SHOT)
         sizes, self.observed = system.sizes, system.encoder.observation.width
         play = self.observed + sizes.action + sizes.latents[-1]
@@ -62,7 +58,7 @@ class Tasks(nn.Module):
         )
         self.q = _head(play + 1, sizes.hidden, 4)
 
-    def run(self, batch: Batch, masked: Tensor) -> Pass:
+    def run(self, batch: Batch, masked: Tensor, draws: int = 0) -> Pass:
         """`masked` is [T, B], and hides outcomes from the embedding."""
         rows = batch.rows
         flat = rows.flatten(0, 1)
@@ -71,7 +67,7 @@ class Tasks(nn.Module):
         hidden = self.system.encoder.masked(every).reward
         context = every._replace(reward=hidden.where(masked.reshape(-1, 1), every.reward))
         context = context.take(acted)
-        embedding = self.system.embed(context)
+        embedding = self.system.embed(context, draws)
 
         z = flat.new_zeros(len(flat), embedding.z.shape[1]).index_put((acted,), embedding.z)
         lead = score(flat)[:, :1] - score(flat)[:, 1:]
@@ -79,12 +75,8 @@ class Tasks(nn.Module):
         left = column(flat, "left")[:, None] / REGULATION
         # In this form Sarsa need not carry the goals back through a game one play at a time.
         q = (rate * left + soon / 10) * ((left > 0) | (lead == 0))
-        matches = cast(Sequence[Match], batch.examples)
-        lineups = pad_sequence([torch.from_numpy(m.lineups.T) for m in matches], batch_first=True)
-        candidates = lineups[acted % len(matches), :, (column(flat, "side")[acted] > 0).long()]
-        return Pass(
-            Plays(flat[acted], candidates, context), embedding, q.unflatten(0, rows.shape[:2])
-        )
+        plays = Plays(flat[acted], batch.candidates(acted), context)
+        return Pass(plays, embedding, q.unflatten(0, rows.shape[:2]))
 
     def _play(self, context: Context) -> Tensor:
         """The observation and the action. Only the embedding brings players or history."""
@@ -97,23 +89,18 @@ class Tasks(nn.Module):
     def forward(self, batch: Batch, beta: float) -> dict[str, Tensor]:
         rows = batch.rows
         if column(rows, "player").count_nonzero() < 2:  # too few for batch normalization
-            return {"loss": torch.zeros((), requires_grad=True)}
+            return dict.fromkeys(("loss", "guessed"), rows.new_zeros((), requires_grad=True))
         # Each shot teaches one of the two protocols, so that one pass serves both.
-        masked = (column(rows, "rated") > 0) & (torch.rand(rows.shape[:2]) < 0.5)
-        run = self.run(batch, masked)
-        losses = {"embedding": self.system.loss(run.plays, run.embedding.z)}
+        masked = (column(rows, "rated") > 0) & (torch.rand_like(rows[..., 0]) < 0.5)
+        run = self.run(batch, masked, self.system.draws)
+        own, losses = self.system.losses(run.plays, run.embedding, beta), {}
         if self.system.applies:
             hidden, rated = masked[column(rows, "player") > 0], column(run.plays.rows, "rated") > 0
             for protocol, shots in zip(PROTOCOLS, (rated & ~hidden, hidden), strict=True):
                 losses[f"xg_{protocol}"] = self._xg_loss(protocol, run, shots.nonzero()[:, 0])
             target = score(rows).diff(dim=0) + run.q[1:].detach()
             losses["sarsa"] = (run.q[:-1] - target)[batch.real[1:]].square().mean()
-        total = torch.stack(list(losses.values())).sum()
-        if run.embedding.kl is not None:
-            layers = run.embedding.kl.mean(0)
-            losses["kl"] = layers.sum()
-            total = total + beta * layers.clamp(min=self.free_nats).sum()
-        return {"loss": total} | losses
+        return own | losses | {"loss": own["loss"] + APPLICATIONS * sum(losses.values())}
 
     def _xg_loss(self, protocol: str, run: Pass, shots: Tensor) -> Tensor:
         """Goals and other shots count equally: the mean over all 50/50 resamplings of the batch."""
