@@ -7,7 +7,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -22,14 +22,12 @@ from hockey.vocabulary import Vocabulary, game_date, season_of
 from trainer.dataset import Example
 
 STRETCH = 11  # games
-PLAYERS = 96  # in a batch
-FEWEST_PLAYERS = 8
+PLAYERS = 64  # in a batch
+FEWEST_PLAYERS, FEWEST_GAMES = 8, 6
 SHARPNESS = 14.0
 # Telling players apart is not enough: the nearest must also do these as often.
 FORETOLD = [COUNTS.index(name) for name in ("goals", "shots", "hits", "blocks", "assists")]
 FORETELLING_WEIGHT = 3.0
-
-Appearance = tuple[int, int]  # a game, and a seat in it
 
 
 class Stretches(NamedTuple):
@@ -43,20 +41,38 @@ class Stretches(NamedTuple):
     games: Tensor  # [2·players, 1]
 
 
+class Career(NamedTuple):
+    """A skater's games of one season."""
+
+    plays: np.ndarray  # [E, 2]: a row among those of all games, and his role in it
+    starts: np.ndarray  # of each game in `plays`, and the end
+    counts: np.ndarray  # [games, COUNTS]
+
+
 class StretchBatches:
     def __init__(self, examples: Sequence[Example], z: Sequence[Tensor], steps: int) -> None:
         """`z` has the priors of each game's rows. There are fewer steps for few games."""
-        self._examples, self._z = examples, [each.numpy() for each in z]
-        careers: dict[object, dict[str, list[Appearance]]] = defaultdict(lambda: defaultdict(list))
-        for game, example in enumerate(examples):
-            season = season_of(game_date(example.header) or date.min)
-            for seat, player in enumerate(example.parts.skaters):
-                key = example.league, season, group_of(player.position)
-                careers[key][player.id].append((game, seat))
-        pools = [[games for games in pool.values() if len(games) >= 6] for pool in careers.values()]
+        self._rows = torch.from_numpy(np.concatenate([example.rows for example in examples]))
+        self._z = torch.cat([*z])
+        games: dict[object, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        first = 0
+        for example in examples:
+            season, (skaters, roles, counts) = (
+                season_of(game_date(example.header) or date.min),
+                example.parts,
+            )
+            plays = roles[:, [0, 2]] + [first, 0]
+            for seat, player in enumerate(skaters):
+                pool = games[example.league, season, group_of(player.position)]
+                pool[player.id].append((plays[roles[:, 1] == seat], counts[seat]))
+            first += len(example.rows)
+        pools = [
+            [_career(*zip(*own, strict=True)) for own in pool.values() if len(own) >= FEWEST_GAMES]
+            for pool in games.values()
+        ]
         self._pools = [pool for pool in pools if len(pool) >= FEWEST_PLAYERS]
-        self._weights = [sum(map(len, pool)) for pool in self._pools]
-        self._steps = min(steps, sum(self._weights) // 200)
+        self._weights = [sum(len(career.counts) for career in pool) for pool in self._pools]
+        self._steps = min(steps, sum(self._weights) // 50)
 
     def __len__(self) -> int:
         return self._steps
@@ -64,28 +80,24 @@ class StretchBatches:
     def __iter__(self) -> Iterator[Stretches]:
         dice = random.Random(int(torch.randint(2**31, ())))
         for pool in dice.choices(self._pools, self._weights, k=self._steps):
-            pairs = []
+            plays, counts, games = [], [], []
             for career in dice.sample(pool, min(PLAYERS, len(pool))):
-                length = min(STRETCH, len(career) // 2)
-                first, second = sorted(dice.choices(range(len(career) - 2 * length + 1), k=2))
-                pairs += [career[first:][:length], career[second + length :][:length]]
-            yield self._batch(pairs)
+                length = min(STRETCH, len(career.counts) // 2)
+                spare = len(career.counts) - 2 * length
+                apart = dice.randint(0, min(spare, STRETCH))
+                first = dice.randint(0, spare - apart)
+                for at in first, first + length + apart:
+                    plays.append(career.plays[career.starts[at] : career.starts[at + length]])
+                    counts.append(career.counts[at : at + length].sum(0))
+                    games.append([float(length)])
+            rows, roles = torch.from_numpy(np.concatenate(plays)).T
+            owner = torch.repeat_interleave(torch.tensor([*map(len, plays)]))
+            totals = torch.from_numpy(np.array(counts)), torch.tensor(games)
+            yield Stretches(self._rows[rows], self._z[rows], roles, owner, *totals)
 
-    def _batch(self, stretches: list[list[Appearance]]) -> Stretches:
-        rows, z, roles, owner = [], [], [], []
-        counts = np.zeros((len(stretches), len(COUNTS)), np.float32)
-        for index, stretch in enumerate(stretches):
-            for game, seat in stretch:
-                example = self._examples[game]
-                at, _, role = example.parts.roles[example.parts.roles[:, 1] == seat].T
-                rows.append(example.rows[at])
-                z.append(self._z[game][at])
-                roles.append(role)
-                owner += [index] * len(at)
-                counts[index] += example.parts.counts[seat]
-        games = np.array([[len(stretch)] for stretch in stretches], np.float32)
-        arrays = *map(np.concatenate, (rows, z, roles)), np.array(owner, np.int64), counts, games
-        return Stretches._make(map(torch.from_numpy, arrays))
+
+def _career(plays: Sequence[np.ndarray], counts: Sequence[np.ndarray]) -> Career:
+    return Career(np.concatenate(plays), np.cumsum([0, *map(len, plays)]), np.array(counts))
 
 
 class StylesObjective(nn.Module):
