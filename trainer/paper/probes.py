@@ -14,6 +14,7 @@ import torch
 from msgspec import Struct
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 
 from engines.network.layers import column
 from hockey.errors import RinkcastError
@@ -34,7 +35,7 @@ INPUTS = {
 SOON = 10  # seconds
 EVERY = 6  # of the plays, for forecasts: neighbours say much the same
 # What validation chooses from: the variance of a weight's prior, for the play and for the rest
-VARIANCES, ADDED_VARIANCES = (0.03, 0.3, 3.0), (0.0, 1e-4, 1e-3, 1e-2)
+VARIANCES, ADDED_VARIANCES = (0.03, 0.3, 3.0), (1e-4, 1e-3, 1e-2)
 INNER_FOLDS = 3
 MIN_TRAINING = 6  # games
 
@@ -136,7 +137,10 @@ def _log_losses(logits: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def predict(cases: Cases, known: np.ndarray) -> dict[str, np.ndarray]:
-    """The logits by inputs. Only the `known` cases' answers train a head or choose its prior."""
+    """The logits by inputs. Only the `known` cases' answers train a head or choose its prior.
+
+    An input that does not help on validation is left out.
+    """
     y, inner = cases.answers, np.unique(cases.games * known, return_inverse=True)[1] % INNER_FOLDS
 
     def error(x: np.ndarray) -> float:
@@ -150,7 +154,7 @@ def predict(cases: Cases, known: np.ndarray) -> dict[str, np.ndarray]:
         if names:
             added = np.hstack([cases.inputs[name] for name in names])
             added = (added - added[known].mean(0)) / (added[known].std(0) + 1e-3)
-            x = min((np.hstack([play, added * v**0.5]) for v in ADDED_VARIANCES), key=error)
+            x = min(play, *(np.hstack([play, added * v**0.5]) for v in ADDED_VARIANCES), key=error)
         logits[inputs] = _logits(x, y, known)
     return logits
 
@@ -163,7 +167,8 @@ def cross_validate(study: Study, folds: int, seed: int) -> Probed:
             f"{count} games are too few for {folds} folds: each fold needs a game of its own, "
             f"and {MIN_TRAINING} others to train on"
         )
-    return study.kept(f"{folds}-folds-{seed}", Probed, lambda: _probe(study, folds, seed))
+    with threadpool_limits(1, "blas"):  # more threads only slow such small regressions
+        return study.kept(f"{folds}-folds-{seed}", Probed, lambda: _probe(study, folds, seed))
 
 
 def _probe(study: Study, folds: int, seed: int) -> Probed:
