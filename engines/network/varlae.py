@@ -190,7 +190,7 @@ class PlayerDecoder(nn.Module):
 
     def forward(self, z: Tensor, candidates: Tensor, encoder: ContextEncoder) -> Tensor:
         """[D, N, Z] and [N, R] player indices, padded with UNKNOWN, to the logits, [D, N, R]."""
-        return among(z, candidates, encoder.player.tables["player"].weight, self.bias.weight[:, 0])
+        return among(z, candidates, *self._players(encoder))
 
     def both(
         self, z: Tensor, guesses: Tensor, candidates: Tensor, encoder: ContextEncoder
@@ -200,8 +200,11 @@ class PlayerDecoder(nn.Module):
         Only the guesses train the decoder. The posterior, which is told who acts, would push apart
         the vectors of players who play alike.
         """
-        players = encoder.player.tables["player"].weight.detach(), self.bias.weight[:, 0].detach()
-        return torch.cat([among(z[None], candidates, *players), self(guesses, candidates, encoder)])
+        named = among(z[None], candidates, *map(Tensor.detach, self._players(encoder)))
+        return torch.cat([named, self(guesses, candidates, encoder)])
+
+    def _players(self, encoder: ContextEncoder) -> tuple[Tensor, Tensor]:
+        return encoder.player.get_parameter("tables.player.weight"), self.bias.weight[:, 0]
 
 
 def among(z: Tensor, candidates: Tensor, vectors: Tensor, biases: Tensor) -> Tensor:
