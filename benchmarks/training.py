@@ -13,8 +13,8 @@ from hockey.simulator.games import simulate
 from rinkcast.console import start_logs
 from trainer.dataset import GameBatches, learn_vocabulary, to_example
 from trainer.loop import Schedule, fit
-from trainer.naming import naming_losses
-from trainer.objective import DRAWS, TRAITS, Objective
+from trainer.naming import DRAWS, naming_losses
+from trainer.objective import TRAITS, Objective
 from trainer.train import batch_games
 
 GAMES = 64
@@ -34,8 +34,8 @@ class Unrolled(nn.Module):
             context, memory = network.encoder(rows[None], memory)
             latents = network.ladder(context, DRAWS)
             candidates = batch.candidates(step * len(rows) + torch.arange(len(rows)))
-            z = torch.cat([latents.z[None], latents.guesses])
-            logits, actors = network.decoder(z, candidates, network.encoder), column(rows, "player")
+            logits = network.decoder.both(latents.z, latents.guesses, candidates, network.encoder)
+            actors = column(rows, "player")
             loss += naming_losses(logits, candidates, actors, latents.kl(), beta)["loss"]
         return {"loss": loss / len(batch.rows)}
 

@@ -31,6 +31,7 @@ WEIGHTS = "weights.safetensors"
 GRAPH = "network.onnx"
 SCORERS_GRAPH = "scorers.onnx"
 STYLES_GRAPH = "styles.onnx"
+METRIC_GRAPH = "metric.onnx"
 VOCABULARY = "vocabulary.json"
 PLAYERS = "players.json"
 RATES = "rates.json"
@@ -40,7 +41,7 @@ PROFILES = "profiles.npz"
 SAMPLE = "sample.npz"
 EARLIER_PROFILES = "profiles.npy"
 IN_ALL_FORMATS = (WEIGHTS, GRAPH, VOCABULARY, PLAYERS, RATES, RATINGS, SAMPLE)
-FILES = (*IN_ALL_FORMATS, SCORERS_GRAPH, STYLES_GRAPH, HISTORY, PROFILES)
+FILES = (*IN_ALL_FORMATS, SCORERS_GRAPH, STYLES_GRAPH, METRIC_GRAPH, HISTORY, PROFILES)
 
 Part = TypeVar("Part")
 
@@ -209,11 +210,6 @@ class Bundle:
     def profiles(self) -> Profiles:
         """Of `players`."""
         return Profiles(*(self._styles[name].astype(np.float32) for name in Profiles._fields))
-
-    @property
-    def metric(self) -> np.ndarray:
-        """From a player's counts to his profile."""
-        return self._styles["metric"]
 
     @property
     def usual(self) -> Usual:

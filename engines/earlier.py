@@ -59,7 +59,6 @@ def profiles(file: bytes) -> dict[str, np.ndarray]:
     vectors = np.load(io.BytesIO(file))
     return {
         "vectors": vectors,
-        "traits": np.zeros((len(vectors), len(COUNTS))),
+        "excess": np.zeros((len(vectors), len(COUNTS))),
         "games": np.zeros(len(vectors)),
-        "metric": np.eye(len(COUNTS)),
     }

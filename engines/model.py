@@ -1,19 +1,18 @@
 """A bundle at work: rows of many games in, embeddings, xG and forecasts out."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import structlog
 
 from engines import earlier
-from engines.bundle import SCORERS_GRAPH, STYLES_GRAPH, Bundle, Outputs, State
+from engines.bundle import METRIC_GRAPH, SCORERS_GRAPH, STYLES_GRAPH, Bundle, Outputs, State
 from engines.players import KnownPlayer, known_players
-from engines.profiles import Profiles, Styles
+from engines.profiles import Profiles, Styles, unit
 from engines.runtimes.choice import choose
 from engines.runtimes.engine import MAX_ROWS, Engine
 from engines.runtimes.onnx import session
@@ -134,7 +133,15 @@ class Model:
         """Of these games' players, from their plays alone. The network is given no names."""
         games = sorted(games, key=lambda game: game.header.date or "")
         leagues = [self.bundle.league_of(g.header) or g.header.league or UNNAMED for g in games]
-        styles = Styles()
+        if self.bundle.is_earlier:  # it has no head for this, so plain counts have to do
+            styles, metric = Styles(0), unit
+        else:
+            head, last = (session(self.bundle.files[name]) for name in (STYLES_GRAPH, METRIC_GRAPH))
+            styles = Styles(self._sizes.styles)
+
+            def metric(vectors: np.ndarray) -> np.ndarray:
+                return last.run(None, {"excess": vectors})[0]
+
         for league, game in zip(leagues, games, strict=True):
             features = self.features(game.header)
             rows = np.array([features.opening(), *map(features.step, game.plays)], np.float32)
@@ -146,14 +153,10 @@ class Model:
                 outputs = self._run(rows, np.array([len(rows)]), self.initial_state()[None])
                 at, _, roles = parts.roles.T
                 inputs = {"rows": rows[at], "z": Outputs.of(outputs).mean[at], "roles": roles}
-                (soft,) = self._styles.run(None, inputs)
+                (soft,) = head.run(None, inputs)
             styles.add(league, game.header, parts, soft)
         players = known_players(zip(leagues, games, strict=True))
-        return players, styles.profiles(players, self.bundle.metric, self.bundle.usual)
-
-    @cached_property
-    def _styles(self) -> Any:
-        return session(self.bundle.files[STYLES_GRAPH])
+        return players, styles.profiles(players, metric, self.bundle.usual)
 
     def _run(self, flat: np.ndarray, lengths: np.ndarray, state: np.ndarray) -> np.ndarray:
         """Cuts games of unequal length into rectangles, and moves `state` on in place."""

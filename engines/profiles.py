@@ -6,7 +6,7 @@ metric keeps what is steady in him. Goalies have none: what they face is their t
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -40,6 +40,7 @@ WORDS = {  # for more than is usual, and for less
 NOT_SAID = {"defence": ("draws",), "forward": ("long_range",)}  # too rare there to mean much
 NOTHING_SHARED = "have no marked habit in common"
 
+Metric = Callable[[np.ndarray], np.ndarray]  # from players' `excess` to unit vectors
 Usual = dict[tuple[str, str], np.ndarray]  # one game's counts, by league and position group
 
 
@@ -53,8 +54,17 @@ class Profiles(NamedTuple):
     """For a list of players. One who has no profile has zeros."""
 
     vectors: np.ndarray  # [players, D], of unit length
-    traits: np.ndarray  # [players, COUNTS]: his `excess`
+    excess: np.ndarray  # [players, COUNTS and the soft counts], which they are made from
     games: np.ndarray  # [players] that it rests on, the older ones counting less
+
+    @classmethod
+    def of(cls, excess: np.ndarray, games: np.ndarray, metric: Metric) -> "Profiles":
+        vectors = metric(excess.astype(np.float32)) * excess.any(1, keepdims=True)
+        return cls(vectors, excess, games)
+
+    @property
+    def traits(self) -> np.ndarray:
+        return self.excess[:, : len(COUNTS)]
 
 
 def excess(total: Any, usual: Any, games: Any) -> Any:
@@ -71,7 +81,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 class Styles:
     """Adds up games' counts by player. They come in order of date."""
 
-    def __init__(self) -> None:
+    def __init__(self, soft: int) -> None:
+        self._width = 1 + len(COUNTS) + soft
         # By league, season and group; then by player: games, COUNTS and the soft counts.
         self._sums: dict[tuple[str, int, str], dict[str, np.ndarray]] = defaultdict(dict)
         self._latest: dict[tuple[str, int, str], date] = {}
@@ -96,11 +107,9 @@ class Styles:
         """In each league's latest season."""
         return known | {(key[0], key[2]): self._everyone(key, known)[1:] for key in self._sums}
 
-    def profiles(
-        self, players: Sequence[KnownPlayer], metric: np.ndarray, known: Usual
-    ) -> Profiles:
+    def profiles(self, players: Sequence[KnownPlayer], metric: Metric, known: Usual) -> Profiles:
         at = {(player.league, player.id): at for at, player in enumerate(players)}
-        total, usual = np.zeros((2, len(players), 1 + len(metric)))
+        total, usual = np.zeros((2, len(players), self._width))
         for key, sums in self._sums.items():
             league, everyone = key[0], self._everyone(key, known)
             for id, counts in sums.items():
@@ -112,7 +121,7 @@ class Styles:
         games = total[:, :1]
         above = excess(total[:, 1:], usual[:, 1:] / games.clip(1e-9), games)
         above *= total[:, 1:].any(1, keepdims=True)
-        return Profiles(unit(above @ metric), above[:, : len(COUNTS)], games[:, 0])
+        return Profiles.of(above, games[:, 0], metric)
 
 
 def nearest(

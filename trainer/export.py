@@ -22,6 +22,7 @@ from hockey.files import draft_of
 from hockey.forecast.chain import Rates
 from hockey.forecast.history import History
 from hockey.lineup import SEAT
+from hockey.parts import COUNTS
 from hockey.simulator.games import simulate
 from hockey.vocabulary import Vocabulary
 from trainer.dataset import to_example
@@ -51,7 +52,6 @@ def write_bundle(out: Path, contents: Contents) -> Bundle:
     network, vocabulary, rates, histories, players, profiles, usual, training = contents
     sample = _sample(network.eval(), vocabulary)
     styles = {name: part.astype(np.float16) for name, part in profiles._asdict().items()}
-    styles["metric"] = network.styles.metric.weight.detach().numpy().T
     index = {league.name: league.index for league in vocabulary.leagues}
     styles |= {f"{index[league]}.{group}": counts for (league, group), counts in usual.items()}
     packed = [history.pack(str(index)) for index, history in enumerate(histories)]
@@ -93,9 +93,12 @@ def _side_graphs(network: Network) -> dict[str, bytes]:
     axes |= {name: {0: "games", 2: "seats"} for name in ("seats", "logs")}
     plays = {"rows": rows, "z": torch.zeros(3, sizes.latents[-1]), "roles": torch.zeros(3).int()}
     free = {name: {0: "plays"} for name in (*plays, "counts")}
+    excess = {"excess": torch.zeros(3, len(COUNTS) + sizes.styles)}
+    players = {name: {0: "players"} for name in ("excess", "profile")}
     return {
         layout.SCORERS_GRAPH: network.export(Network.next_scorer, games | seats, ["logs"], axes),
         layout.STYLES_GRAPH: network.export(Network.soft_counts, plays, ["counts"], free),
+        layout.METRIC_GRAPH: network.export(Network.profile, excess, ["profile"], players),
     }
 
 

@@ -13,12 +13,12 @@ from engines.profiles import Profiles
 from hockey.parts import COUNTS
 from hockey.vocabulary import UNKNOWN, Vocabulary
 from trainer.dataset import Batch
-from trainer.naming import naming_losses
+from trainer.naming import DRAWS, naming_losses
 
-DRAWS = 2
 # To name a player among his team it is enough to know his line, which says little of him.
 TRAITS = ("goals", "shots", "assists", "hits", "blocks")
-TRAITS_WEIGHT = 0.5
+TRAITS_WEIGHT = 0.25
+TRAITS_SCALE = 2.0
 # Hidden in training, so that the model is ready for players that it has never seen.
 HIDDEN_PLAYERS = 0.04
 HIDDEN_GAMES = 0.12
@@ -28,12 +28,14 @@ MASKED_SHOTS = 0.3  # whose outcome the ladder is not told, as it is not for xG
 def trait_targets(
     players: Sequence[KnownPlayer], profiles: Profiles, vocabulary: Vocabulary
 ) -> Tensor:
-    """By player index: his rates against his position's, in standard deviations."""
+    """By player index: his rates against his position's, on one scale."""
     traits = profiles.traits[:, [COUNTS.index(name) for name in TRAITS]]
     spread = np.sqrt(profiles.games @ traits**2 / max(1, profiles.games.sum())) + 0.02
     index = {(one.name, id): at for one in vocabulary.leagues for id, at in one.players.items()}
     targets = np.zeros((vocabulary.player_count, len(TRAITS)), np.float32)
-    targets[[index.get((one.league, one.id), UNKNOWN) for one in players]] = traits / spread
+    targets[[index.get((one.league, one.id), UNKNOWN) for one in players]] = (
+        TRAITS_SCALE * traits / spread
+    )
     return torch.from_numpy(targets)
 
 
@@ -63,8 +65,8 @@ class Objective(nn.Module):
         context, actors = context._replace(reward=reward).take(acted), actors[acted]
 
         latents, candidates = self.ladder(context, DRAWS), batch.candidates(acted)
-        z = torch.cat([latents.z[None], latents.guesses])
-        logits, kl = self.decoder(z, candidates, self.encoder), latents.kl()
+        logits = self.decoder.both(latents.z, latents.guesses, candidates, self.encoder)
+        kl = latents.kl()
         losses = naming_losses(logits, candidates, actors, kl, beta)
         # The first coordinates of z_r are drawn to the player's rates, against his position's.
         told = latents.z[:, : self.traits.shape[1]]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from engines.bundle import Bundle
 from engines.network.network import Network, stored_weights
 from engines.players import KnownPlayer
-from engines.profiles import Profiles, unit
+from engines.profiles import Metric, Profiles
 from hockey.features import COLUMNS
 from hockey.forecast.history import MEMORY_DAYS
 from hockey.vocabulary import UNKNOWN, Vocabulary
@@ -42,9 +42,11 @@ def grown(parent: Bundle, vocabulary: Vocabulary) -> Network:
     return network.eval()
 
 
-def with_parents(new: Profiles, players: Sequence[KnownPlayer], parent: Bundle | None) -> Profiles:
-    """Each profile mixed with the parent's, by the games that they rest on. The parent's players
-    are the first of `players`."""
+def with_parents(
+    new: Profiles, players: Sequence[KnownPlayer], parent: Bundle | None, metric: Metric
+) -> Profiles:
+    """Each player's counts mixed with the parent's, by the games that they rest on. The parent's
+    players are the first of `players`."""
     if parent is None or parent.is_earlier:
         return new
     old, more = parent.profiles, len(players) - len(parent.players)
@@ -55,10 +57,5 @@ def with_parents(new: Profiles, players: Sequence[KnownPlayer], parent: Bundle |
     earlier = np.pad(old.games * np.exp(-np.array(days) / MEMORY_DAYS[0]), (0, more))
     games = earlier + new.games
     share = (earlier / games.clip(1e-9))[:, None]
-
-    def mixed(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        if ours.shape[1] != theirs.shape[1]:  # of the plain counts, whose traits alone are used
-            return ours
-        return (1 - share) * ours + share * np.pad(theirs, ((0, more), (0, 0)))
-
-    return Profiles(unit(mixed(new.vectors, old.vectors)), mixed(new.traits, old.traits), games)
+    theirs = np.pad(old.excess[:, : new.excess.shape[1]], ((0, more), (0, 0)))
+    return Profiles.of((1 - share) * new.excess + share * theirs, games, metric)

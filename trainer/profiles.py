@@ -27,7 +27,7 @@ FEWEST_PLAYERS, FEWEST_GAMES = 8, 6
 SHARPNESS = 14.0
 # Telling players apart is not enough: the nearest must also do these as often.
 FORETOLD = [COUNTS.index(name) for name in ("goals", "shots", "hits", "blocks", "assists")]
-FORETELLING_WEIGHT = 3.0
+FORETELLING_WEIGHT = 1.0
 
 
 class Stretches(NamedTuple):
@@ -110,7 +110,7 @@ class StylesObjective(nn.Module):
         soft = soft.new_zeros(len(batch.games), soft.shape[1]).index_add(0, batch.owner, soft)
         total = torch.cat([batch.counts, soft], 1)
         above = excess(total, total.sum(0) / batch.games.sum(), batch.games)
-        profiles = F.normalize(self.head.metric(above))
+        profiles = self.head.profile(above)
         same = torch.eye(len(above), dtype=torch.bool, device=above.device)
         partner = torch.arange(len(above), device=above.device) ^ 1
         near = (SHARPNESS * profiles @ profiles.T).masked_fill(same, -1e4)
@@ -131,7 +131,7 @@ def styles_of(
     z: Sequence[Tensor] = (),
 ) -> Styles:
     """Without a head, of the plain counts alone."""
-    styles = Styles()
+    styles = Styles(head.out.out_features if head else 0)
     for game, example in enumerate(examples):
         at, _, roles = torch.from_numpy(example.parts.roles).T
         soft = torch.zeros(len(at), 0)

@@ -19,7 +19,8 @@ from trainer.readings import Reading, Shots
 
 SEASON_WEIGHT = 0.85  # of a shot, against one of the season after
 # Of the priors, in log odds, by the start of a parameter's name.
-SPREADS = {"talent.": 0.16, "local.": 0.04, "recording.": 0.1, "embedding.": 0.01, "memory.": 0.01}
+SPREADS = {"talent.": 0.16, "local.": 0.06, "recording.": 0.1, "embedding.": 0.1, "memory.": 0.1}
+TRUST = 0.96  # on games that it has not learned from, the head's log odds are too wide by this
 # What else the scorers of a small league may list, besides shots.
 LISTS = ((), (PENALTY,), (PENALTY, FACEOFF), (PENALTY, FACEOFF, BLOCKED_SHOT, "hit"))
 

@@ -16,12 +16,11 @@ from torch import nn
 from engines.bundle import Bundle, Sizes, Training
 from engines.network.network import Network
 from engines.players import known_players
-from engines.profiles import Profiles, Styles
+from engines.profiles import Metric, Profiles, Styles, unit
 from hockey.errors import RinkcastError
 from hockey.forecast.history import History
 from hockey.forecast.leagues import Forecasters
 from hockey.game import Game
-from hockey.parts import COUNTS
 from hockey.vocabulary import game_date
 from trainer.dataset import Example, GameBatches, Shuffled, learn_vocabulary, to_example
 from trainer.edge import EdgeObjective
@@ -34,7 +33,7 @@ from trainer.rates import rates_by_league
 from trainer.ratings import days_of, rate
 from trainer.readings import Reading, read
 from trainer.scorers import Lessons, ScorersObjective
-from trainer.shots import ShotObjective, all_shots, chances, thinned
+from trainer.shots import TRUST, ShotObjective, all_shots, chances, thinned
 
 log = structlog.get_logger()
 
@@ -42,10 +41,10 @@ T = TypeVar("T")
 
 MIN_SHOTS = 20
 BATCH_PLAYS = 3000
-BATCH_SHOTS = 512
-SHOT_EPOCHS = 4
+BATCH_SHOTS = 64, 1024  # the fewest and the most: a few games still need many steps
+SHOT_EPOCHS = 5
 THINNED_GAMES = 1500  # the latest
-STYLE_STEPS = 700
+STYLE_STEPS = 1400
 STAGES = ("VaRLAE", "shots", "edge", "scorers", "styles")
 
 
@@ -137,12 +136,12 @@ class Run:
                 for weight in part.parameters():
                     weight.zero_()
             return
-        counted = self._profiles(styles_of(self.examples, self.vocabulary), np.eye(len(COUNTS)))
+        counted = self._profiles(styles_of(self.examples, self.vocabulary), unit)
         self._fit(
             "VaRLAE",
             Objective(self.network, trait_targets(self.players, counted, self.vocabulary)),
             GameBatches(training, size),
-            Schedule(epochs, 1e-3, warm_up=0) if self.settled else Schedule(epochs, 6e-3),
+            Schedule(epochs, 1e-3, warm_up=0) if self.settled else Schedule(epochs, 1e-2),
             GameBatches(validation, size, shuffle=False),
         )
 
@@ -155,9 +154,11 @@ class Run:
         shots = all_shots([*training, *read(self.network, strangers, named=False)])
         objective = ShotObjective(head, len(shots.rows))
         groups = objective.groups(2e-4 if self.parent else 3e-3)
-        checks = Shuffled(all_shots(validation), BATCH_SHOTS) if validation else None
-        batches = Shuffled(shots, BATCH_SHOTS)
-        self._fit("shots", objective, batches, Schedule(SHOT_EPOCHS), checks, groups)
+        size = int(np.clip(len(shots.rows) // 50, *BATCH_SHOTS))
+        checks = Shuffled(all_shots(validation), BATCH_SHOTS[1]) if validation else None
+        head.trust.fill_(1)
+        self._fit("shots", objective, Shuffled(shots, size), Schedule(SHOT_EPOCHS), checks, groups)
+        head.trust.fill_(TRUST)
 
     def _chances(self, readings: Sequence[Reading]) -> list[np.ndarray]:
         return [
@@ -182,16 +183,17 @@ class Run:
         schedule = Schedule(2, 5e-4 if self.settled else 4e-3, weight_decay=0.05)
         self._fit("scorers", ScorersObjective(self.network), lessons, schedule)
 
-    def _profiles(self, styles: Styles, metric: np.ndarray) -> Profiles:
+    def _profiles(self, styles: Styles, metric: Metric) -> Profiles:
         usual = self.parent.usual if self.parent else {}
-        return with_parents(styles.profiles(self.players, metric, usual), self.players, self.parent)
+        profiles = styles.profiles(self.players, metric, usual)
+        return with_parents(profiles, self.players, self.parent, metric)
 
     def contents(self, nameless: Sequence[Reading]) -> Contents:
         """A settled parent's head for profiles stays, so that its profiles still compare."""
         head, parent, z = self.network.styles, self.parent, [reading.z for reading in nameless]
         if not self.settled:
             batches = StretchBatches(self.split(self.examples)[0], self.split(z)[0], STYLE_STEPS)
-            self._fit("styles", StylesObjective(head), batches, Schedule(1, 8e-3))
+            self._fit("styles", StylesObjective(head), batches, Schedule(1, 4e-3))
         styles = styles_of(self.examples, self.vocabulary, head, z)
         days = [day for game in self.games if (day := game_date(game.header))]
         training = Training(
@@ -204,7 +206,9 @@ class Run:
             seed=self.recipe.seed,
             parent=parent.id if parent else None,
         )
-        profiles = self._profiles(styles, head.metric.weight.detach().numpy().T)
+        profiles = self._profiles(
+            styles, lambda x: head.profile(torch.from_numpy(x)).detach().numpy()
+        )
         usual = styles.usual(parent.usual if parent else {})
         parts = self.network, self.vocabulary, self.rates, self.histories, self.players
         return Contents(*parts, profiles, usual, training)

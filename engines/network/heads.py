@@ -51,6 +51,8 @@ DRIFTING = ("distance", "since_attempt", "last_gap")
 EMPTY_NET_KNOTS = {"distance": (0, 25, 50, 75, 110, 190), "angle": (0, 45, 90, 120)}
 TALENT_FADE_YEARS = 4.0
 TYPICAL_LOG_ODDS = -2.5
+MIDDLE = 0.5  # above that: drawing log odds towards it leaves the sum of xG as it is
+DROPOUT = 0.2
 # As play and its recording move on, a model's extremes stop coming true. So with the time since
 # training, log odds are drawn towards the typical, by this share in the end.
 STALE_DOUBT, STALE_YEARS = 0.17, 1.3
@@ -66,6 +68,7 @@ class XgHead(nn.Module):
     """
 
     typical: Tensor  # the mean of the ramps over the shots of training
+    trust: Tensor  # the share of its log odds' distance from MIDDLE that is given out
 
     def __init__(self, vocabulary: Vocabulary, sizes: Sizes) -> None:
         super().__init__()
@@ -78,6 +81,7 @@ class XgHead(nn.Module):
         }
         self.ramps = Ramps(SHOT_KNOTS)
         self.register_buffer("typical", torch.full([self.ramps.width], 0.5))
+        self.register_buffer("trust", torch.ones(()))
         self.shot = nn.Linear(self.ramps.width, hidden)
         self.kinds = Lookup(kinds, hidden, spread=0.01)
         self.drifting = Ramps({name: SHOT_KNOTS[name] for name in DRIFTING})
@@ -116,9 +120,11 @@ class XgHead(nn.Module):
         local = (slopes * ramps).sum(1, keepdim=True) + level
         years = column(rows, "years_stale")[:, None]
         talent = torch.exp(years * (-1 / TALENT_FADE_YEARS)) * self.talent(rows)
-        trust = 1 - STALE_DOUBT + STALE_DOUBT * torch.exp(years * (-1 / STALE_YEARS))
+        fresh = 1 - STALE_DOUBT + STALE_DOUBT * torch.exp(years * (-1 / STALE_YEARS))
         at_goalie, at_net, alone = (column(rows, "on_goal")[:, None] * self.on_goal).split(1, 1)
-        logits = TYPICAL_LOG_ODDS + at_goalie + trust * (self.out(hidden) + local + talent)
+        hidden = F.dropout(self.out[0](hidden), DROPOUT, self.training)
+        above = MIDDLE + self.trust * (self.out[1:](hidden) + local + talent - MIDDLE)
+        logits = TYPICAL_LOG_ODDS + at_goalie + fresh * above
         logits = torch.where(flag(rows, "empty_net"), self.empty_net(rows) + at_net, logits)
         return torch.where(flag(rows, "penalty_shot"), self.penalty_shot + alone, logits)[:, 0]
 

@@ -130,3 +130,6 @@ class Network(nn.Module):
 
     def soft_counts(self, rows: Tensor, z: Tensor, roles: Tensor) -> Tensor:
         return self.styles(rows, z, roles)
+
+    def profile(self, excess: Tensor) -> Tensor:
+        return self.styles.profile(excess)

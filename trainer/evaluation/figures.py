@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,8 +10,9 @@ from msgspec.structs import replace
 from engines.bundle import Bundle
 from engines.model import Model
 from hockey.errors import RinkcastError
-from hockey.features import COLUMN
-from hockey.forecast.chain import MARGIN
+from hockey.features import COLUMN, situation_in
+from hockey.forecast.chain import MARGIN, Forecaster
+from hockey.forecast.ratings import HOME_ICE
 from hockey.game import Game
 from hockey.scoreboard import Scoreboard, strength
 from hockey.vocabulary import game_date
@@ -18,6 +20,7 @@ from trainer.evaluation.intervals import Figure, bootstrap, ratio
 from trainer.evaluation.players import Embeddings, profile_figures
 from trainer.evaluation.scorers import scorer_figures
 from trainer.loop import progress_bar
+from trainer.rates import PLAIN
 
 SHOT = np.dtype(
     {
@@ -27,8 +30,19 @@ SHOT = np.dtype(
 )
 MOMENT = np.dtype(
     {
-        "names": ["game", "minute", "home_win", "won", "rps", "error", "lead_error"],
-        "formats": [int, int, float, bool, float, float, float],
+        "names": [
+            "game",
+            "minute",
+            "home_win",
+            "won",
+            "rps",
+            "error",
+            "lead_error",
+            "plain_win",
+            "draw",
+            "drawn",
+        ],
+        "formats": [int, int, float, bool, float, float, float, float, float, bool],
     }
 )
 
@@ -120,7 +134,19 @@ def _score(
     moments["rps"] = ((predictions.forecast.margin_probs[at].cumsum(1) - reached) ** 2).sum(1)
     moments["error"] = abs(predictions.forecast.margin[at] - final)
     moments["lead_error"] = abs(home - away - final)
+    moments["draw"], moments["drawn"] = predictions.forecast.draw[at], final == 0
+    table = np.array(rows, np.float32)
+    now = replace(situation_in(table), pulled=0 * table[:, 0], advantage=0 * table[:, 0])
+    pace = np.mean(model.bundle.rates[int(table[0, COLUMN["league"]])].goals[-3:])
+    moments["plain_win"] = _steady(pace)(now, np.full(len(rows), HOME_ICE, np.float32)).home_win[at]
     return np.array(shots, SHOT), moments
+
+
+@cache
+def _steady(pace: float) -> Forecaster:
+    """Of teams that score at this rate whatever happens, and never pull a goalie."""
+    goals, pulls = np.full_like(PLAIN.goals, pace), np.zeros_like(PLAIN.pulls)
+    return Forecaster(replace(PLAIN, goals=goals.tolist(), pulls=pulls.tolist()))
 
 
 def log_losses(truth: np.ndarray, chance: np.ndarray) -> np.ndarray:
@@ -166,9 +192,12 @@ def _forecast_figures(moments: np.ndarray) -> dict[str, Figure]:
     _, game, plays = np.unique(moments["game"], return_inverse=True, return_counts=True)
     measures = {
         "win_log_loss": log_losses(moments["won"], moments["home_win"]),
+        "win_log_loss_by_score_and_clock": log_losses(moments["won"], moments["plain_win"]),
         "margin_rps": moments["rps"],
         "margin_error": moments["error"],
         "margin_error_if_the_lead_stands": moments["lead_error"],
     }
+    if moments["draw"].any():
+        measures |= {"draw_chance": moments["draw"], "draws": moments["drawn"]}
     ones = np.ones(len(plays))
     return {name: ratio(np.bincount(game, v) / plays, ones) for name, v in measures.items()}
