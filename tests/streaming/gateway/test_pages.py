@@ -312,12 +312,15 @@ def test_a_drawn_game_of_two_halves_on_a_wide_rink(studio, gateway, screen, tmp_
     expect(on_air(rink)).not_to_contain_text("Missed")
     expect(rink.locator(".shot")).to_have_count(len(state["shots"]))
     assert rink.locator(".ice").evaluate(ALL_ON_THE_ICE)
+    scorers = pages["producer"].locator(".card", has_text="Next scorer").locator(".named")
+    expect(scorers).to_have_text([one["name"] for one in state["text"]["scorers"]])
     chart.screenshot(path=tmp_path / "draws.png", animations="disabled")
 
     feed.send(plays=tuple(game.plays[len(first) :]))
     expect(bar.locator(".on .shares")).to_have_text("Draw 100%")
     expect(bar.locator(".chance")).to_have_text(["0%", "0%"])
     expect(pages["producer"].locator("header .health")).to_have_text("Final")
+    expect(scorers).to_have_count(0)
 
 
 ALL_ON_THE_ICE = """ice => [...ice.ownerSVGElement.querySelectorAll(".shot")].every((shot) =>
