@@ -239,10 +239,10 @@ class Bundle:
 
     def similar(self, id: str, count: int, league: str | None = None) -> list[Likeness]:
         at = self.players.index(player := self.player(id, league))
-        return self.like(player, self.profiles.vectors[at], self.profiles.traits[at], count)
+        return self.like(player, self.profiles.vectors[at], self.profiles.excess[at], count)
 
     def like(
-        self, player: KnownPlayer, vector: np.ndarray, traits: np.ndarray, count: int
+        self, player: KnownPlayer, vector: np.ndarray, excess: np.ndarray, count: int
     ) -> list[Likeness]:
         """The current regulars of his league and position whose profiles are nearest to this."""
         if player.group == "goalie":
@@ -254,4 +254,4 @@ class Bundle:
             if one.id in current and (one.league, one.group) == (player.league, player.group)
         ]
         theirs = Profiles(*(part[peers] for part in self.profiles))
-        return nearest(vector, traits, [self.players[at] for at in peers], theirs, count)
+        return nearest(vector, excess, [self.players[at] for at in peers], theirs, count)

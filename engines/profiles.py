@@ -126,7 +126,7 @@ class Styles:
 
 def nearest(
     vector: np.ndarray,
-    traits: np.ndarray,
+    excess: np.ndarray,
     peers: Sequence[KnownPlayer],
     theirs: Profiles,
     count: int,
@@ -134,7 +134,7 @@ def nearest(
     """Those of `peers`, who are of one group, whose profiles are nearest to this one."""
     if not peers or not vector.any():
         return []
-    cosines = theirs.vectors @ vector
+    cosines, traits = theirs.vectors @ vector, excess[: len(COUNTS)]
     middle, spread = theirs.traits.mean(0), theirs.traits.std(0) + 1e-3
     return [
         Likeness(

@@ -16,9 +16,8 @@ from trainer.dataset import Batch
 from trainer.naming import DRAWS, naming_losses
 
 # To name a player among his team it is enough to know his line, which says little of him.
-TRAITS = ("goals", "shots", "assists", "hits", "blocks")
+TRAITS = {"goals": 1.7, "shots": 2.0, "assists": 1.3, "hits": 1.7, "blocks": 2.8}  # their scales
 TRAITS_WEIGHT = 0.25
-TRAITS_SCALE = 2.0
 # Hidden in training, so that the model is ready for players that it has never seen.
 HIDDEN_PLAYERS = 0.04
 HIDDEN_GAMES = 0.12
@@ -34,7 +33,7 @@ def trait_targets(
     index = {(one.name, id): at for one in vocabulary.leagues for id, at in one.players.items()}
     targets = np.zeros((vocabulary.player_count, len(TRAITS)), np.float32)
     targets[[index.get((one.league, one.id), UNKNOWN) for one in players]] = (
-        TRAITS_SCALE * traits / spread
+        traits * [*TRAITS.values()] / spread
     )
     return torch.from_numpy(targets)
 

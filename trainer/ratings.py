@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
+from msgspec.structs import replace
 
 from hockey.features import COLUMN, REWARDS
+from hockey.forecast.chain import MARGIN
 from hockey.forecast.history import History
-from hockey.forecast.ratings import NEWCOMER_GOALS, TeamRating
+from hockey.forecast.leagues import Forecasters
+from hockey.forecast.ratings import HOME_ICE, NEWCOMER_GOALS, TeamRating
 from hockey.forecast.situation import REGULATION
 from hockey.parts import ACTOR, COUNTS
 from hockey.vocabulary import Vocabulary, game_date
@@ -15,6 +18,8 @@ from trainer.dataset import Example
 
 # A game's reading of the edge: goals, xG and attempts each tell of it, with this much noise.
 ATTEMPT_WORTH, GOALS_PER_EDGE, NOISE = 0.07, 6.6, 0.55
+NEW_TRUST = 0.7, 0.2  # the prior's mean and spread
+KNOWN_TRUST_SPREAD = 0.07
 ROUNDING = 32  # a record keeps so many parts of a goal, and compresses the better for it
 
 
@@ -47,11 +52,33 @@ def rate(
         examples, days, chances, new, starters, strict=True
     ):
         history = histories[example.league]
-        edge, worth = history.before(example.header, day)[0].pregame(example.header)
+        edge, worth = replace(history.before(example.header, day)[0], trust=1).pregame(
+            example.header
+        )
         edge += sum(worth.get(goalie, 0.0) for goalie in goalies)
         example.rows[:, COLUMN["edge"]] = edge
         if is_new:
             _rate_teams(history, example, day, xg, edge)
+
+
+def temper(
+    examples: Sequence[Example], history: History, forecast: Forecasters, known: bool
+) -> None:
+    """Fits the `trust` of one league's ratings to how its games ended, and scales their `edge`."""
+    trusts = np.linspace(0, 1.2, 25, dtype=np.float32)
+    usual, spread = (history.base.trust, KNOWN_TRUST_SPREAD) if known else NEW_TRUST
+    logs = -(((trusts - usual) / spread) ** 2) / 2
+    if over := [(example.rows[0], example.score) for example in examples if example.score]:
+        rows, scores = map(np.array, zip(*over, strict=True))
+        cells = np.arange(len(rows)), (scores @ [1, -1]).clip(-MARGIN, MARGIN) + MARGIN
+        for at, trust in enumerate(trusts):
+            edge = HOME_ICE + trust * (rows[:, COLUMN["edge"]] - HOME_ICE)
+            logs[at] += np.log(forecast(rows, edge).margin_probs[cells] + 1e-9).sum()
+    history.base.trust = round(float(trusts[logs.argmax()]), 2)
+    for example in examples:
+        example.column("edge")[:] = HOME_ICE + history.base.trust * (
+            example.column("edge") - HOME_ICE
+        )
 
 
 def _starting_goalies(example: Example) -> list[int]:

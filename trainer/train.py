@@ -30,7 +30,7 @@ from trainer.objective import Objective, trait_targets
 from trainer.parents import grown, with_parents
 from trainer.profiles import StretchBatches, StylesObjective, styles_of
 from trainer.rates import rates_by_league
-from trainer.ratings import days_of, rate
+from trainer.ratings import days_of, rate, temper
 from trainer.readings import Reading, read
 from trainer.scorers import Lessons, ScorersObjective
 from trainer.shots import TRUST, ShotObjective, all_shots, chances, thinned
@@ -169,9 +169,13 @@ class Run:
         rate(self.examples, self.days, self._chances(nameless), self.vocabulary, self.histories)
         training, earlier = self.split(self.examples)[0], self.parent.rates if self.parent else ()
         self.rates = rates_by_league(training, len(self.histories), earlier)
+        forecast = Forecasters(self.rates)
+        for index, history in enumerate(self.histories):
+            if own := [example for example in self.examples if example.league == index]:
+                temper(own, history, forecast, known=index < len(earlier))
         xg = zip(self.examples, self._chances(named), strict=True)
         by_game = {example.id: torch.from_numpy(each) for example, each in xg}
-        objective = EdgeObjective(self.network.edge, Forecasters(self.rates), by_game)
+        objective = EdgeObjective(self.network.edge, forecast, by_game)
         batches = GameBatches([example for example in training if example.score], 32)
         self._fit("edge", objective, batches, Schedule(2, 0.01, weight_decay=0))
 

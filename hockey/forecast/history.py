@@ -57,7 +57,8 @@ class Ledger:
 
 
 class History:
-    """`base` is from a bundle that kept only its last day's ratings. It stands for all earlier."""
+    """`base` has the league's `trust`, and any ratings of a bundle that kept only its last day's.
+    Those stand for all earlier days."""
 
     def __init__(self, base: Ratings | None = None) -> None:
         self.base = base or Ratings()
@@ -98,7 +99,8 @@ class History:
             return base, np.zeros((len(ids), len(MEMORY_DAYS), len(ENTRY)))
         last = self.days[played - 1]
         records = self._records(ids, last)
-        ratings = Ratings(last_date=date.fromordinal(last) if last > UNDATED else None)
+        as_of = date.fromordinal(last) if last > UNDATED else None
+        ratings = Ratings(last_date=as_of, trust=base.trust)
         kept = exp(-self._since_base(last) / MEMORY_DAYS[0])
         for player, (games, worth) in zip(header.roster, records[:, 0, :2].tolist(), strict=True):
             goalie = player.position == "G"

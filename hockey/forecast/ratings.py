@@ -43,11 +43,13 @@ class Ratings(Struct):
     skaters: dict[str, Tally] = field(default_factory=dict)
     goalies: dict[str, Tally] = field(default_factory=dict)
     last_date: date | None = None
+    trust: float = 1.0  # the share of what they say that has come true in this league
 
     def pregame(self, header: Header) -> tuple[float, dict[str, float]]:
         """The home team's edge, and what each listed goalie adds to it if he starts."""
         years = abs(years_between(header, self.last_date))
-        team_fade, fade = exp(-years / TEAM_FADE_YEARS), exp(-years / PLAYER_FADE_YEARS)
+        team_fade = self.trust * exp(-years / TEAM_FADE_YEARS)
+        fade = self.trust * exp(-years / PLAYER_FADE_YEARS)
         edge = HOME_ICE
         starters: dict[str, float] = {}
         # A side whose lineup is not given is not a side of newcomers.

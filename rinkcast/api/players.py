@@ -45,7 +45,7 @@ def similar(
 def comparables(
     name: str, count: int, model: PathLike | None, league: str | None, paths: Paths | None
 ) -> tuple[KnownPlayer, list[Likeness]]:
-    bundle, players, (vectors, traits, _) = _profiles(paths, model)
+    bundle, players, (vectors, excess, _) = _profiles(paths, model)
     if paths is not None and bundle.is_earlier:
         raise RinkcastError(f"{bundle.path}: its profiles are of an earlier kind; fine-tune it")
     player = find_player([one for one in players if league in (None, one.league)], name)
@@ -56,7 +56,7 @@ def comparables(
         raise RinkcastError(f"{describe(player)} is in no play, and so has no profile")
     if bundle.vocabulary.league(player.league) is None:
         raise RinkcastError(f"the model knows no players of {describe(player)}'s league")
-    return player, bundle.like(player, vectors[at], traits[at], count)
+    return player, bundle.like(player, vectors[at], excess[at], count)
 
 
 def _profiles(
