@@ -1,8 +1,8 @@
 """A bundle at work: rows of many games in, embeddings, xG and forecasts out."""
 
-from collections.abc import Sequence
-from itertools import chain
-from operator import itemgetter
+import struct
+from collections.abc import Iterable, Sequence
+from itertools import chain, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ from hockey.parts import Parts
 from hockey.vocabulary import UNKNOWN, UNNAMED
 
 log = structlog.get_logger()
+
+_pack_row = struct.Struct(f"{len(COLUMNS)}f").pack
 
 
 class Predictions(NamedTuple):
@@ -81,9 +83,8 @@ class Model:
     ) -> tuple[Predictions, list[np.ndarray]]:
         """The next rows of each of B games, a game's first being its opening, and their states."""
         lengths = np.array([len(game) for game in rows])
-        count = sum(map(len, rows))
-        values = chain.from_iterable(chain.from_iterable(rows))
-        flat = np.fromiter(values, np.float32, count * len(COLUMNS)).reshape(count, -1)
+        packed = bytearray().join(starmap(_pack_row, chain.from_iterable(rows)))
+        flat = np.frombuffer(packed, np.float32).reshape(-1, len(COLUMNS))
         flat[:, COLUMN["goalie"]] = UNKNOWN  # the graphs of format 1 would read him
         state = np.array(states)
         if flat[:, COLUMN["action"]].all():
@@ -106,13 +107,13 @@ class Model:
 
     def next_scorers(
         self, games: Sequence[tuple[Features, FeatureRow, np.ndarray]]
-    ) -> list[list[tuple[str, float]]]:
-        """For each game, with its latest row and its state: its skaters' chances, the best first.
+    ) -> list[Iterable[tuple[str, float]]]:
+        """For each game, with its latest row and its state: its skaters' chances.
 
         There are none once no goal can come, or without both line-ups.
         """
         open_ = [at for at, (features, _, _) in enumerate(games) if features.may_score]
-        found: list[list[tuple[str, float]]] = [[] for _ in games]
+        found: list[Iterable[tuple[str, float]]] = [()] * len(games)
         if not (open_ and self._scorers):
             return found
         features, rows, states = zip(*(games[at] for at in open_), strict=True)
@@ -123,10 +124,9 @@ class Model:
         inputs = {"rows": rows, "state": states, "now": [each.now for each in features]}
         given = {name: np.array(value, np.float32) for name, value in inputs.items()}
         (logs,) = self._scorers.run(None, given | {"seats": seats})
-        for at, each, chances in zip(open_, features, np.exp(logs), strict=True):
-            ids = each.lineup.ids
-            listed = zip(ids, chances[:, : len(ids) // 2].ravel().tolist(), strict=True)
-            found[at] = sorted([(id, p) for id, p in listed if id], key=itemgetter(1), reverse=True)
+        for at, each, (home, away) in zip(open_, features, np.exp(logs).tolist(), strict=True):
+            ours, theirs = each.lineup.teams
+            found[at] = chain(zip(ours, home, strict=False), zip(theirs, away, strict=False))
         return found
 
     def profiles(self, games: Sequence[Game]) -> tuple[list[KnownPlayer], Profiles]:

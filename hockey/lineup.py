@@ -39,12 +39,14 @@ class Lineup:
         teams = [[player for player in skaters if player.side == side] for side in SIDES]
         self.whole = min(map(len, teams)) >= FEWEST_SKATERS
         width = max(1, *map(len, teams))
-        self.seats = [team[at] if at < len(team) else None for team in teams for at in range(width)]
-        self.ids = [player and player.id for player in self.seats]
-        self._at = {id: seat * len(SEAT) for seat, id in enumerate(self.ids) if id}
+        self.teams = [[player.id for player in team] for team in teams]
+        self.ids = [id for team in self.teams for id in (*team, *[None] * (width - len(team)))]
+        self._at: dict[str | None, int] = {
+            id: seat * len(SEAT) for seat, id in enumerate(self.ids) if id
+        }
 
         # Flat, since single numbers are written at every play. `table` is a view of it.
-        self._flat = array("f", bytes(4 * len(self.seats) * len(SEAT)))
+        self._flat = array("f", bytes(4 * len(self.ids) * len(SEAT)))
         self.table = np.frombuffer(self._flat, np.float32).reshape(2, width, len(SEAT))
         taken, skaters = np.array(self.ids, bool).reshape(2, width), teams[0] + teams[1]
         back = np.array([DEFENCEMAN.get(player.position, 0.0) for player in skaters])
@@ -59,12 +61,12 @@ class Lineup:
     def step(self, play: Play, now: int, men: float, x: float, y: float) -> None:
         """`men` is how many more skaters the acting team has."""
         tonight = self._flat
-        if (at := self._at.get(play.opponent or "")) is not None:
+        if (at := self._at.get(play.opponent)) is not None:
             self._note(at, now, men < 0)
         for player in play.assists:
             if (at := self._at.get(player)) is not None:
                 self._note(at, now, men > 0)
-        if (at := self._at.get(play.player or "")) is None:
+        if (at := self._at.get(play.player)) is None:
             return
         self._note(at, now, men > 0)
         if play.action == SHOT:

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from hockey.features import COLUMN, COLUMNS
 
 MIN_STD = 0.02  # keeps a precision, and so a rounding error, within bounds
+MAX_STD = 80.0  # and this, its exponential
 
 
 def column(rows: Tensor, name: str) -> Tensor:
@@ -85,7 +86,9 @@ class Gaussian(nn.Module):
             nn.init.constant_(self.std.bias, log(expm1(first_std - MIN_STD)))
 
     def forward(self, hidden: Tensor) -> Normal:
-        return Normal(self.mean(hidden), F.softplus(self.std(hidden)) + MIN_STD)
+        # Spelt out, it takes ONNX Runtime a fifth of the time of its own Softplus.
+        std = (1 + self.std(hidden).clamp(max=MAX_STD).exp()).log()
+        return Normal(self.mean(hidden), std + MIN_STD)
 
 
 class Ramps(nn.Module):

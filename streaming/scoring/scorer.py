@@ -9,7 +9,7 @@ scores them a slice at a time, so that it holds up no other game.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count, starmap
 from typing import Any, NamedTuple
@@ -302,7 +302,7 @@ class Scorer:
         version: Version,
         chances: Any,
         draw: float,
-        scorers: list[tuple[str, float]],
+        scorers: Iterable[tuple[str, float]],
     ) -> GameRecord:
         game, board, captions = stretch.game, stretch.features.board, stretch.captions
         assert game.memory

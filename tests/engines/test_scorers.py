@@ -26,8 +26,7 @@ def test_every_dressed_skater_has_a_chance_and_stars_the_best(model, header):
     chances = scorers(model, [], header)
     assert chances.keys() == {player.id for player in header.roster if player.position != "G"}
     assert sum(chances.values()) == pytest.approx(1, abs=1e-5)
-    assert list(chances.values()) == sorted(chances.values(), reverse=True)
-    assert MCDAVID in list(chances)[:4] and chances[MCDAVID] > 5 * min(chances.values()) > 0
+    assert chances[MCDAVID] >= sorted(chances.values())[-4] > 5 * min(chances.values()) > 0
 
 
 def test_a_power_play_goes_to_its_first_unit_and_not_to_the_man_in_the_box(model, header):
@@ -87,4 +86,5 @@ def test_the_graph_equals_the_network_in_a_batch_of_unlike_line_ups(model, heade
         with torch.no_grad():
             logs = network.next_scorer(*(torch.tensor(np.float32(x))[None] for x in inputs))
         expected = dict(zip(features.lineup.ids, logs.exp().flatten().tolist(), strict=True))
-        assert dict(found) == pytest.approx({id: expected[id] for id, _ in found}, abs=1e-5)
+        expected.pop(None, None)
+        assert dict(found) == pytest.approx(expected, abs=1e-5)
