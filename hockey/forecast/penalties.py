@@ -51,6 +51,10 @@ class PenaltyBox:
             if men and (side != short or self._any_goal_frees):
                 self._free(short, now)
 
+    @property
+    def in_use(self) -> bool:
+        return bool(self._serving)
+
     def advantage(self, start: int, end: int) -> int:
         """The home team's extra man-seconds between two game seconds; negative if short."""
         total = 0

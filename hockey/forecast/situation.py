@@ -48,15 +48,19 @@ def situation(board: Scoreboard, box: PenaltyBox, play: Play) -> Situation:
         return Situation(0, home, away, tie_won=chance, overtime=1)
 
     now, horn = rules.second(play.period, play.clock), board.status == "intermission"
-    start, seconds = max(now, rules.regulation), _sudden_death(rules)
+    left, seconds = rules.regulation - now, _sudden_death(rules)
     if beyond and seconds < inf:  # no draw is certain before the horn
         seconds = 0 if horn else max(rules.draws, seconds - play.clock)
-    carried = box.advantage(start, start + int(min(seconds, PERIOD_SECONDS)))
+    carried = advantage = 0
+    if box.in_use:
+        start = now + max(0, left)
+        carried = box.advantage(start, start + int(min(seconds, PERIOD_SECONDS)))
+        advantage = box.advantage(now, now + (left or 1))
     won, undecided, stays = overtime(rules.overtime_skaters, seconds, carried, rules.draws)
     if beyond or (play.period == rules.periods and horn):
         return Situation(0, home, away, 0, 0, won, undecided, 1, stays)
 
-    left = max(1, rules.regulation - now)  # a goal can still be listed at 20:00
+    left = left or 1  # a goal can still be listed at 20:00
     pulled = (
         left <= ENDGAME
         and play.period == rules.periods
@@ -64,7 +68,6 @@ def situation(board: Scoreboard, box: PenaltyBox, play: Play) -> Situation:
         and (play.home_net_empty if home < away else play.away_net_empty)
         and play.outcome != "goal"
     )
-    advantage = box.advantage(now, now + left)
     return Situation(left, home, away, pulled, advantage, won, undecided, 0, stays)
 
 
