@@ -21,6 +21,7 @@ SEASON_WEIGHT = 0.85  # of a shot, against one of the season after
 # Of the priors, in log odds, by the start of a parameter's name.
 SPREADS = {"talent.": 0.16, "local.": 0.06, "recording.": 0.1, "embedding.": 0.1, "memory.": 0.1}
 TRUST = 0.96  # on games that it has not learned from, the head's log odds are too wide by this
+NO_LEAGUE = "\0"  # that any vocabulary has
 # What else the scorers of a small league may list, besides shots.
 LISTS = ((), (PENALTY,), (PENALTY, FACEOFF), (PENALTY, FACEOFF, BLOCKED_SHOT, "hit"))
 
@@ -31,7 +32,7 @@ def thinned(game: Game) -> Game:
     kept, on_goal = (SHOT, UNSEEN_GOAL, *dice.choice(LISTS)), dice.random() < 0.7
     plays = [p for p in game.plays if p.action in kept and not (on_goal and p.outcome == "missed")]
     coverage = "on_goal" if on_goal else game.header.coverage
-    header = replace(game.header, league="\0", coverage=coverage)
+    header = replace(game.header, league=NO_LEAGUE, coverage=coverage)
     return Game(game.id, header, plays)
 
 
