@@ -11,6 +11,7 @@ from matplotlib.image import imread
 from msgspec.structs import replace
 
 from engines.network.layers import column
+from hockey.errors import RinkcastError
 from hockey.features import COLUMN, REWARDS
 from hockey.game import GAME_END, SHOT
 from hockey.simulator.games import simulate
@@ -189,6 +190,14 @@ def test_ablate_cross_validates(tmp_path):
     cells = next(line for line in page.splitlines() if line.startswith("| and both")).split("|")
     assert page.count("| and the ") == 2 and [cell.count("±") for cell in cells[2:6]] == [1] * 4
     assert 0.1 < float(cells[2].split()[0]) < 0.35 and 0.55 < float(cells[6]) < 0.9
+
+
+@pytest.mark.parametrize(("games", "folds"), [(40, 41), (11, 2)])
+def test_too_few_games_for_the_folds_are_refused(study, games, folds):
+    few = copy.copy(study)
+    few.examples = study.examples[:games]
+    with pytest.raises(RinkcastError, match=f"{games} games are too few for {folds} folds"):
+        probes.cross_validate(few, folds, 0)
 
 
 def test_ablate_writes_its_results_and_resumes(tmp_path, monkeypatch):

@@ -25,7 +25,7 @@ from trainer.paper.study import Split, Study
 from trainer.paper.systems import VaRLAE
 from trainer.paper.tasks import Tasks
 
-PLAIN, XG = "The play", "xG"
+PLAIN, XG, FORECAST = "The play", "xG", "forecast"
 INPUTS = {
     PLAIN: (),
     "and the embedding": ("embedding",),
@@ -54,7 +54,7 @@ class Cases(NamedTuple):
 
 
 class Unapplied(VaRLAE):
-    """Sees no answer in training, so that a head can be validated on the same games."""
+    """Not trained on the questions, so that a head can be validated on the same games."""
 
     applies = False
 
@@ -88,7 +88,7 @@ def answers(game: Example) -> dict[str, np.ndarray]:
 
 @torch.no_grad()
 def inputs_of(tasks: Tasks, game: Example) -> dict[str, dict[str, np.ndarray]]:
-    """For each play with a player: what xG may read, and under "" what a forecast may."""
+    """For each play with a player: what xG may read, and what a forecast may."""
     batch, rows, vocabulary = collate([game]), acted(game), tasks.system.vocabulary
     run = tasks.run(batch, column(batch.rows, "rated") > 0)
     observed, memory = np.split(run.plays.context.state.numpy(), [tasks.observed], 1)
@@ -103,7 +103,7 @@ def inputs_of(tasks: Tasks, game: Example) -> dict[str, dict[str, np.ndarray]]:
     standing = [np.eye(vocabulary.action_count)[indices(rows, "action")], safety]
     return {
         XG: {"play": np.hstack([observed, *shot])} | added,
-        "": {"play": np.hstack([observed, *standing])} | added,
+        FORECAST: {"play": np.hstack([observed, *standing])} | added,
     }
 
 
@@ -112,7 +112,7 @@ def _cases(tasks: Tasks, games: Sequence[Example]) -> dict[str, Cases]:
     for index, game in enumerate(games):
         inputs = inputs_of(tasks, game)
         for question, answer in answers(game).items():
-            asked, own = ~np.isnan(answer), inputs.get(question, inputs[""])
+            asked, own = ~np.isnan(answer), inputs[XG if question == XG else FORECAST]
             parts = {name: part[asked] for name, part in own.items()}
             found[question].append(Cases(parts, answer[asked], np.full(asked.sum(), index)))
     return {

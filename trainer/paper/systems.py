@@ -142,6 +142,10 @@ class MABE(DE):
     def build(self, context: int, latent: int) -> None:
         super().build(context, latent)
         self.policy = self.network(self.encoder.state_width + latent, self.vocabulary.action_count)
+        self.read = self.network(latent, latent)  # nothing trains z to suit a linear decoder
+
+    def logits(self, z: Tensor, candidates: Tensor) -> Tensor:
+        return super().logits(self.read(z[0])[None], candidates)
 
     def losses(self, plays: Plays, embedding: Embedding, beta: float) -> dict[str, Tensor]:
         (rows, _, context), z = plays, embedding.z
