@@ -12,6 +12,7 @@ from rinkcast.console import RINKCAST
 ROOT = Path(__file__).parents[1]
 KAFKA = {"aiokafka", "faust"}
 FORBIDDEN = {
+    "streaming.recorder": {"streaming.worker", "streaming.gateway", "streaming.sources", "engines"},
     "hockey": {"engines", "trainer", "streaming", "rinkcast", "torch", *KAFKA},
     "engines": {"trainer", "streaming", "rinkcast", *KAFKA},
     "trainer": {"streaming", "rinkcast", *KAFKA},

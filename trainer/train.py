@@ -59,6 +59,8 @@ class Recipe:
 def train(games: Sequence[Game], out: Path, recipe: Recipe, parent: Bundle | None = None) -> Bundle:
     """Writes a bundle to `out`. Checkpoints lie beside it until then, and a rerun resumes."""
     check_free(out)
+    if parent and not (recipe.epochs and parent.manifest.training.epochs):
+        raise RinkcastError("0 epochs leave the VaRLAE out, and fine-tuning needs it")
     run = Run(games, out, recipe, parent)
     run.learn_embedding()
     named, nameless = (read(run.network, run.examples, known) for known in (True, False))
@@ -105,9 +107,12 @@ class Run:
             History() for _ in range(len(self.histories), len(vocabulary.leagues) + 1)
         ]
         self.days = days_of(self.examples, self.histories)
-        leagues = [vocabulary.leagues[example.league - 1].name for example in self.examples]
-        earlier = parent.players if parent else ()
-        self.players = known_players(zip(leagues, games, strict=True), earlier)
+        new = [
+            (vocabulary.leagues[example.league - 1].name, game)
+            for example, game in zip(self.examples, games, strict=True)
+            if not self.histories[example.league].has_counted(game.header)
+        ]
+        self.players = known_players(new, parent.players if parent else ())
 
     def split(self, by_game: Sequence[T]) -> tuple[list[T], list[T]]:
         """For training, and for validation."""

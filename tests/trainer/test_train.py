@@ -136,6 +136,8 @@ def test_a_replay_is_given_what_was_known_on_its_day(tmp_path):
     stranger = predict(model, [], replace(games[0].header, league="other")).home_win[0]
     assert wins[0] == pytest.approx(stranger) and (np.diff(wins) > 0).all()
     assert star[-1] > 2 * star[0]
+    again = train(games[5:], tmp_path / "again", Recipe(epochs=1), model.bundle)
+    assert again.players == model.bundle.players  # no game is counted twice
 
 
 def test_with_no_epochs_the_varlae_is_left_out(tmp_path):
@@ -143,6 +145,8 @@ def test_with_no_epochs_the_varlae_is_left_out(tmp_path):
     model = Model.load(train(games, tmp_path / "bundle", Recipe(epochs=0)).path)
     found = predict(model, games[0].plays, games[0].header)
     assert not found.mean.any() and found.xg.any()
+    with pytest.raises(RinkcastError, match="fine-tuning needs it"):
+        train(games, tmp_path / "tuned", Recipe(), model.bundle)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
