@@ -187,7 +187,7 @@ class Bundle:
     def histories(self) -> list[History]:
         """In the same way."""
         if self.is_earlier:
-            return [History(), History(self._decode(RATINGS, Ratings))]
+            return [History(), History(earlier.ratings(self.files[RATINGS]))]
         histories = [*map(History, self._decode(RATINGS, list[Ratings]))]
         arrays = self._arrays(HISTORY)
         for index, history in enumerate(histories):

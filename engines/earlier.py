@@ -13,6 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from engines.players import KnownPlayer, last_dates
+from hockey.forecast.ratings import Ratings
 from hockey.game import NHL
 from hockey.parts import COUNTS
 from hockey.vocabulary import League, Season, Vocabulary
@@ -53,6 +54,12 @@ def vocabulary(file: bytes, known: list[KnownPlayer], games: int) -> Vocabulary:
         [Season(1, old.last_date, old.last_date, games)] if old.last_date else [],
     )
     return Vocabulary(old.actions, old.shot_types, [league])
+
+
+def ratings(file: bytes) -> Ratings:
+    return replace(
+        msgspec.json.decode(file, type=Ratings), skater_prior_games=10, goalie_worth=0.33
+    )
 
 
 def profiles(file: bytes) -> dict[str, np.ndarray]:

@@ -12,7 +12,6 @@ from hockey.forecast.chain import GAINS
 from hockey.forecast.leagues import Forecasters
 from trainer.dataset import Batch
 
-LOCAL_SPREAD = 0.7
 EVERY = 8  # plays: neighbours say much the same
 
 
@@ -33,6 +32,4 @@ class EdgeObjective(nn.Module):
         gain = (leads.expand_as(counted)[counted] - now).long().clamp(GAINS[1], GAINS[-2])
         equal = rows.new_tensor(self._forecast.gains(rows.cpu().numpy()))
         logits = (equal + 1e-7).log() + edge[counted, None] / 2 * rows.new_tensor(GAINS)
-        local = self.head.local.get_parameter("tables.league.weight")
-        prior = local.square().sum() / (2 * LOCAL_SPREAD**2 * len(self._xg))
-        return {"loss": F.cross_entropy(logits, gain - GAINS[0]) + prior}
+        return {"loss": F.cross_entropy(logits, gain - GAINS[0])}

@@ -1,12 +1,12 @@
 """Team and player ratings, updated game by game, so that no game's edge has seen its result."""
 
 from collections.abc import Sequence
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 from msgspec.structs import replace
 
-from hockey.features import COLUMN, REWARDS
+from hockey.features import REWARDS
 from hockey.forecast.chain import MARGIN
 from hockey.forecast.history import History
 from hockey.forecast.leagues import Forecasters
@@ -18,7 +18,9 @@ from trainer.dataset import Example
 
 # A game's reading of the edge: goals, xG and attempts each tell of it, with this much noise.
 ATTEMPT_WORTH, GOALS_PER_EDGE, NOISE = 0.07, 6.6, 0.55
-NEW_TRUST = 0.7, 0.2  # the prior's mean and spread
+GOAL_WEIGHT = 0.25  # in a skater's worth; the rest is his xG
+STALE_DAYS = 60  # at most
+NEW_TRUST = 0.6, 0.3  # the prior's mean and spread
 KNOWN_TRUST_SPREAD = 0.07
 ROUNDING = 32  # a record keeps so many parts of a goal, and compresses the better for it
 
@@ -37,48 +39,51 @@ def rate(
     vocabulary: Vocabulary,
     histories: Sequence[History],
 ) -> None:
-    """Adds these games, which are in order of date, to their leagues' histories, and fills in their
-    `edge` column. `chances` is each row's xG for an unknown shooter. A game that a history has
-    counted already, by its home team and date, is not counted again.
+    """Adds these games, which are in order of date, to their leagues' histories. `chances` is each
+    row's xG for an unknown shooter. A game that a history has counted already, by its home team
+    and date, is not counted again.
+
+    Fills in each game's `edge`, fully trusted, by ratings as stale as a bundle's are in service.
     """
     new = [e.score and not histories[e.league].has_counted(e.header) for e in examples]
     ids = {index: id for league in vocabulary.leagues for id, index in league.players.items()}
-    starters = [[ids[index] for index in _starting_goalies(example)] for example in examples]
-    for example, day, xg, is_new in zip(examples, days, chances, new, strict=True):
-        if is_new:
-            for id, entry in _entries(example, xg, ids):
-                histories[example.league].add_player(id, day, (entry * ROUNDING).round() / ROUNDING)
-    for example, day, xg, is_new, goalies in zip(
-        examples, days, chances, new, starters, strict=True
-    ):
-        history = histories[example.league]
-        edge, worth = replace(history.before(example.header, day)[0], trust=1).pregame(
-            example.header
-        )
-        edge += sum(worth.get(goalie, 0.0) for goalie in goalies)
-        example.rows[:, COLUMN["edge"]] = edge
-        if is_new:
-            _rate_teams(history, example, day, xg, edge)
+    games = [*compress(zip(examples, days, chances, strict=True), new)]
+    for example, day, xg in games:
+        for id, entry in _entries(example, xg, ids):
+            histories[example.league].add_player(id, day, (entry * ROUNDING).round() / ROUNDING)
+
+    def edge(example: Example, day: int) -> float:
+        ratings, _ = histories[example.league].before(example.header, day)
+        pregame, worth = replace(ratings, trust=1).pregame(example.header)
+        return pregame + sum(worth.get(ids[index], 0.0) for index in _starting_goalies(example))
+
+    for example, day, xg in games:
+        _rate_teams(histories[example.league], example, day, xg, edge(example, day))
+    for example, day in zip(examples, days, strict=True):
+        example.column("edge")[:] = edge(example, max(1, day - day % STALE_DAYS))
 
 
 def temper(
-    examples: Sequence[Example], history: History, forecast: Forecasters, known: bool
+    examples: Sequence[Example],
+    history: History,
+    forecast: Forecasters,
+    known: bool,
 ) -> None:
     """Fits the `trust` of one league's ratings to how its games ended, and scales their `edge`."""
+    edges = np.array([example.column("edge")[0] for example in examples])
     trusts = np.linspace(0, 1.2, 25, dtype=np.float32)
     usual, spread = (history.base.trust, KNOWN_TRUST_SPREAD) if known else NEW_TRUST
     logs = -(((trusts - usual) / spread) ** 2) / 2
-    if over := [(example.rows[0], example.score) for example in examples if example.score]:
-        rows, scores = map(np.array, zip(*over, strict=True))
-        cells = np.arange(len(rows)), (scores @ [1, -1]).clip(-MARGIN, MARGIN) + MARGIN
+    if over := [at for at, example in enumerate(examples) if example.score]:
+        rows = np.array([examples[at].rows[0] for at in over])
+        margins = np.array([examples[at].score for at in over]) @ [1, -1]
+        cells = np.arange(len(rows)), margins.clip(-MARGIN, MARGIN) + MARGIN
         for at, trust in enumerate(trusts):
-            edge = HOME_ICE + trust * (rows[:, COLUMN["edge"]] - HOME_ICE)
-            logs[at] += np.log(forecast(rows, edge).margin_probs[cells] + 1e-9).sum()
+            chances = forecast(rows, HOME_ICE + trust * (edges[over] - HOME_ICE)).margin_probs
+            logs[at] += np.log(chances[cells] + 1e-9).sum()
     history.base.trust = round(float(trusts[logs.argmax()]), 2)
-    for example in examples:
-        example.column("edge")[:] = HOME_ICE + history.base.trust * (
-            example.column("edge") - HOME_ICE
-        )
+    for example, edge in zip(examples, edges, strict=True):
+        example.column("edge")[:] = HOME_ICE + history.base.trust * (edge - HOME_ICE)
 
 
 def _starting_goalies(example: Example) -> list[int]:
@@ -102,7 +107,7 @@ def _entries(example: Example, xg: np.ndarray, ids: dict[int, str]) -> list[tupl
     table = np.column_stack(
         [
             np.ones(len(skaters)),
-            (scored + expected) / 2 - NEWCOMER_GOALS,
+            GOAL_WEIGHT * scored + (1 - GOAL_WEIGHT) * expected - NEWCOMER_GOALS,
             expected,
             count["shots"] + 2 * count["assists"],
             *(count[name] for name in ("power_play", "overtime", "empty_net")),

@@ -19,7 +19,15 @@ from trainer.readings import Reading, Shots
 
 SEASON_WEIGHT = 0.85  # of a shot, against one of the season after
 # Of the priors, in log odds, by the start of a parameter's name.
-SPREADS = {"talent.": 0.16, "local.": 0.06, "recording.": 0.1, "embedding.": 0.1, "memory.": 0.1}
+SPREADS = {
+    "talent.": 0.16,
+    "local.tables.league.": 0.11,
+    "local.tables.on_goal.": 0.06,
+    "local.tables.season.": 0.06,
+    "recording.": 0.25,
+    "embedding.": 0.1,
+    "memory.": 0.1,
+}
 TRUST = 0.96  # on games that it has not learned from, the head's log odds are too wide by this
 NO_LEAGUE = "\0"  # that any vocabulary has
 # What else the scorers of a small league may list, besides shots.

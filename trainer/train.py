@@ -171,18 +171,19 @@ class Run:
         ]
 
     def learn_forecast(self, named: Sequence[Reading], nameless: Sequence[Reading]) -> None:
-        rate(self.examples, self.days, self._chances(nameless), self.vocabulary, self.histories)
-        training, earlier = self.split(self.examples)[0], self.parent.rates if self.parent else ()
-        self.rates = rates_by_league(training, len(self.histories), earlier)
+        examples, histories = self.examples, self.histories
+        rate(examples, self.days, self._chances(nameless), self.vocabulary, histories)
+        training, earlier = self.split(examples)[0], self.parent.rates if self.parent else ()
+        self.rates = rates_by_league(training, len(histories), earlier)
         forecast = Forecasters(self.rates)
-        for index, history in enumerate(self.histories):
-            if own := [example for example in self.examples if example.league == index]:
+        for index, history in enumerate(histories):
+            if own := [example for example in examples if example.league == index]:
                 temper(own, history, forecast, known=index < len(earlier))
         xg = zip(self.examples, self._chances(named), strict=True)
         by_game = {example.id: torch.from_numpy(each) for example, each in xg}
         objective = EdgeObjective(self.network.edge, forecast, by_game)
         batches = GameBatches([example for example in training if example.score], 32)
-        self._fit("edge", objective, batches, Schedule(2, 0.01, weight_decay=0))
+        self._fit("edge", objective, batches, Schedule(3, 0.03, weight_decay=0))
 
     def learn_scorers(self, named: Sequence[Reading]) -> None:
         lessons = Lessons(self.vocabulary, self.histories)

@@ -135,13 +135,10 @@ class EdgeHead(nn.Module):
     Whether a shot went in is left to the chain, so a goal cannot count against its scorer here.
     """
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.local = Lookup(
-            {"league": len(vocabulary.leagues) + 1}, 1, spread=0
-        )  # more, as a share
         # Soft-plus of: the worth of an xG, of an attempt, and of a game spent a goal ahead
-        self.worth = nn.Parameter(torch.tensor([-3.0, -5.5, -3.5]))
+        self.worth = nn.Parameter(torch.tensor([-3.9, -6.5, -4.0]))
 
     def forward(self, rows: Tensor, xg: Tensor, form: Tensor) -> tuple[Tensor, Tensor]:
         """`rows` is [T, B, COLUMNS], `xg` [T, B] and `form` [B]. Gives the edge and the form."""
@@ -150,6 +147,5 @@ class EdgeHead(nn.Module):
         # A team that leads sits back, and is outshot without being worse.
         ahead = column(rows, "lead").clamp(-2, 2) * column(rows, "gap") * (of_lead / REGULATION)
         shown = column(rows, "side") * (at_goalie * (of_xg * xg + of_attempt) + ahead)
-        shown = shown * (1 + self.local(rows)[..., 0])
         forms = form + (shown.cumsum(0) if len(shown) > 1 else shown)  # a sum can import as a loop
         return column(rows, "edge") + forms.clamp(-0.5, 0.5), forms[-1]

@@ -48,7 +48,7 @@ class Network(nn.Module):
         self.ladder = Ladder(self.encoder.state_width, sizes)
         self.decoder = PlayerDecoder(vocabulary)
         self.xg = XgHead(vocabulary, sizes)
-        self.edge = EdgeHead(vocabulary)
+        self.edge = EdgeHead()
         self.scorers = ScorersHead(vocabulary, sizes)
         self.styles = StylesHead(vocabulary, sizes)
 

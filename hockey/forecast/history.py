@@ -6,6 +6,7 @@ from datetime import date
 from math import exp
 
 import numpy as np
+from msgspec.structs import replace
 
 from hockey.forecast.ratings import Ratings, Tally, TeamRating
 from hockey.game import Header
@@ -14,7 +15,8 @@ from hockey.vocabulary import game_date
 # What a game adds to a player's record. `worth` is his Tally's goals, and the rest is form.
 ENTRY = ("games", "worth", "xg", "attack", "power_play", "overtime", "empty_net")
 MEMORY_DAYS = np.array([700.0, 45.0])  # a record is kept twice: the long run, and of late
-TEAM_MEMORY_DAYS = 1460
+TEAM_MEMORY_DAYS = 3000
+SUMMER_DAYS, SUMMER_KEEPS = 75, 0.75  # a break so long leaves this much of a team's rating
 TEAM_SPREAD = 0.13
 UNDATED = date(1000, 1, 1).toordinal()  # games with no date are given days before this
 
@@ -100,7 +102,7 @@ class History:
         last = self.days[played - 1]
         records = self._records(ids, last)
         as_of = date.fromordinal(last) if last > UNDATED else None
-        ratings = Ratings(last_date=as_of, trust=base.trust)
+        ratings = replace(base, skaters={}, goalies={}, last_date=as_of)
         kept = exp(-self._since_base(last) / MEMORY_DAYS[0])
         for player, (games, worth) in zip(header.roster, records[:, 0, :2].tolist(), strict=True):
             goalie = player.position == "G"
@@ -118,7 +120,7 @@ class History:
         else:
             rating = self.base.teams.get(id, TeamRating(0.0, TEAM_SPREAD**2))
             days = self._since_base(day)
-        kept = exp(-days / TEAM_MEMORY_DAYS)
+        kept = exp(-days / TEAM_MEMORY_DAYS) * (SUMMER_KEEPS if days > SUMMER_DAYS else 1)
         variance = rating.variance + (1 - kept**2) * (TEAM_SPREAD**2 - rating.variance)
         return TeamRating(kept * rating.mean, variance)
 

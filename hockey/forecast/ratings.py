@@ -13,13 +13,13 @@ from hockey.game import Header
 from hockey.vocabulary import years_between
 
 HOME_ICE = 0.065
-NEWCOMER_GOALS = 0.06  # a game
+NEWCOMER_GOALS = 0.03  # a game
 SKATERS = 18  # dressed
 TEAM_FADE_YEARS = 2.5
 PLAYER_FADE_YEARS = 10.0
 # What a goal a game is worth, and the games of a newcomer's play that a record is mixed with.
-SKATER_WORTH, SKATER_PRIOR_GAMES = 0.27, 10
-GOALIE_WORTH, GOALIE_PRIOR_GAMES = 0.33, 60
+SKATER_WORTH, SKATER_PRIOR_GAMES = 0.27, 25
+GOALIE_WORTH, GOALIE_PRIOR_GAMES = 0.12, 60
 
 
 class Tally(Struct, array_like=True):
@@ -44,6 +44,8 @@ class Ratings(Struct):
     goalies: dict[str, Tally] = field(default_factory=dict)
     last_date: date | None = None
     trust: float = 1.0  # the share of what they say that has come true in this league
+    skater_prior_games: float = SKATER_PRIOR_GAMES
+    goalie_worth: float = GOALIE_WORTH
 
     def pregame(self, header: Header) -> tuple[float, dict[str, float]]:
         """The home team's edge, and what each listed goalie adds to it if he starts."""
@@ -60,12 +62,16 @@ class Ratings(Struct):
             roster = [player for player in header.roster if player.side == side]
             skaters = [self.skaters.get(p.id, Tally()) for p in roster if p.position != "G"]
             if min(listed["home"], listed["away"]) >= SKATERS / 2:
-                scoring = sum(t.goals / (t.games + SKATER_PRIOR_GAMES) for t in skaters)
+                scoring = sum(t.goals / (t.games + self.skater_prior_games) for t in skaters)
                 edge += sign * fade * SKATER_WORTH * scoring * SKATERS / len(skaters)
 
             goalies = {p.id: self.goalies.get(p.id, Tally()) for p in roster if p.position == "G"}
             worth = {
-                id: sign * fade * GOALIE_WORTH * tally.goals / (tally.games + GOALIE_PRIOR_GAMES)
+                id: sign
+                * fade
+                * self.goalie_worth
+                * tally.goals
+                / (tally.games + GOALIE_PRIOR_GAMES)
                 for id, tally in goalies.items()
             }
             if goalies:

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from engines.bundle import Bundle
 from engines.model import Model
 from hockey.errors import RinkcastError
-from hockey.features import COLUMN
 from hockey.forecast.history import History
 from hockey.simulator.games import simulate
 from rinkcast.trainer_cli import main
@@ -111,7 +110,13 @@ def rated(games, histories):
     examples = [to_example(game, vocabulary) for game in games]
     chances = [0.07 * example.column("rated") for example in examples]
     rate(examples, days_of(examples, histories), chances, vocabulary, histories)
-    return [example.rows[0, COLUMN["edge"]] for example in examples]
+    days = days_of(examples, [History(), History()])
+    known = [
+        histories[1].before(game.header, day)[0] for game, day in zip(games, days, strict=True)
+    ]
+    edges = [ratings.pregame(game.header)[0] for ratings, game in zip(known, games, strict=True)]
+    assert all(e.column("edge")[0] <= edge + 1e-6 for e, edge in zip(examples, edges, strict=True))
+    return edges
 
 
 @pytest.mark.parametrize("days", [range(1, 11), [None] * 10])
