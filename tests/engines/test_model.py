@@ -77,7 +77,7 @@ def test_ids_are_the_nhls_only_when_the_game_is(model):
         found = predict(model, [shot(1, 9, player="8478402")], header)
         return found.home_win[0], found.xg[1]
 
-    nobody = predict(model, [shot(1, 9)])
+    nobody = predict(model, [shot(1, 9)], replace(HEADER, league="ushl"))
     unknown = nobody.home_win[0], nobody.xg[1]
     nhl = numbers(("Blackhawks", "CHI"), ("Hurricanes", "CAR"))
     assert nhl[0] < unknown[0] - 0.05 and nhl[1] != unknown[1]
@@ -151,7 +151,9 @@ def test_years_after_training_xg_is_less_extreme(model):
 def test_actions_that_the_model_never_saw_are_passed_over(model):
     game = known_game(model, 5)
     plain = game.plays[:60]
-    dense = [each for p in plain for each in (replace(p, action="pass", outcome=None), p)]
+    dense = [
+        each for p in plain for each in (replace(p, action="pass", outcome=None, assists=()), p)
+    ]
     assert not model.reads(dense[0])
     expected, found = (predict(model, plays, game.header) for plays in (plain, dense))
     np.testing.assert_allclose(network_outputs(found)[::2], network_outputs(expected), atol=1e-6)

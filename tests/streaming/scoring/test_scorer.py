@@ -124,7 +124,7 @@ def test_nothing_looks_ahead(model):
 def test_xg_does_not_depend_on_the_outcome(model):
     before = GAME.plays[: GAME.plays.index(GOAL)]
     games = [
-        Game(outcome, GAME.header, [*before, replace(GOAL, outcome=outcome)])
+        Game(outcome, GAME.header, [*before, replace(GOAL, outcome=outcome, assists=())])
         for outcome in ("goal", "saved", "missed")
     ]
     records = fold(clean_records(games, model))
