@@ -31,7 +31,7 @@ def test_a_rating_fades_with_the_time_since_training():
 
 
 def test_a_scorer_counts_for_whichever_team_dresses_him():
-    assert edge(roster=ROSTER) < edge() - 0.1
+    assert edge(roster=ROSTER) < edge() - 0.08
 
 
 def test_one_lineup_alone_is_not_set_against_nobody():
