@@ -14,9 +14,11 @@ from engines.network.heads import XgHead
 from engines.network.layers import column
 from hockey.features import REWARDS
 from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, SHOT, UNSEEN_GOAL, Game
-from trainer.dataset import Example
+from trainer.dataset import Example, Shuffled
+from trainer.loop import Schedule
 from trainer.readings import Reading, Shots
 
+SCHEDULE = Schedule(epochs=5)
 SEASON_WEIGHT = 0.85  # of a shot, against one of the season after
 # Of the priors, in log odds, by the start of a parameter's name.
 SPREADS = {
@@ -28,7 +30,8 @@ SPREADS = {
     "embedding.": 0.1,
     "memory.": 0.1,
 }
-TRUST = 0.96  # on games that it has not learned from, the head's log odds are too wide by this
+# On games that it has not learned from, the head's log odds are too wide by this. By games:
+TRUST = {300: 0.85, 5000: 0.96}
 NO_LEAGUE = "\0"  # that any vocabulary has
 # What else the scorers of a small league may list, besides shots.
 LISTS = ((), (PENALTY,), (PENALTY, FACEOFF), (PENALTY, FACEOFF, BLOCKED_SHOT, "hit"))
@@ -77,6 +80,11 @@ class ShotObjective(nn.Module):
             for weight, start, spread in self._priors
         )
         return {"loss": losses @ weights / len(goals) + prior / self._shots, "xg": losses.mean()}
+
+
+def shot_batches(shots: Shots, tuning: bool = False) -> Shuffled:
+    """A new head overfits a few games in many steps, which a trained one needs to move."""
+    return Shuffled(shots, int(np.clip(len(shots.rows) // 50, 64 if tuning else 512, 1024)))
 
 
 @torch.no_grad()

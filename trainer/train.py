@@ -22,7 +22,7 @@ from hockey.forecast.history import History
 from hockey.forecast.leagues import Forecasters
 from hockey.game import Game
 from hockey.vocabulary import game_date
-from trainer.dataset import Example, GameBatches, Shuffled, learn_vocabulary, to_example
+from trainer.dataset import Example, GameBatches, learn_vocabulary, to_example
 from trainer.edge import EdgeObjective
 from trainer.export import Contents, check_free, write_bundle
 from trainer.loop import Batches, Schedule, fit, progress_bar
@@ -33,7 +33,15 @@ from trainer.rates import rates_by_league
 from trainer.ratings import days_of, rate, temper
 from trainer.readings import Reading, read
 from trainer.scorers import Lessons, ScorersObjective
-from trainer.shots import TRUST, ShotObjective, all_shots, chances, thinned
+from trainer.shots import (
+    SCHEDULE,
+    TRUST,
+    ShotObjective,
+    all_shots,
+    chances,
+    shot_batches,
+    thinned,
+)
 
 log = structlog.get_logger()
 
@@ -41,8 +49,6 @@ T = TypeVar("T")
 
 MIN_SHOTS = 20
 BATCH_PLAYS = 3000
-BATCH_SHOTS = 64, 1024  # the fewest and the most: a few games still need many steps
-SHOT_EPOCHS = 5
 THINNED_GAMES = 1500  # the latest
 STYLE_STEPS = 1400
 STAGES = ("VaRLAE", "shots", "edge", "scorers", "styles")
@@ -152,18 +158,21 @@ class Run:
 
     def learn_xg(self, named: Sequence[Reading]) -> None:
         head, (training, validation) = self.network.xg, self.split(named)
+        trust = float(head.trust) if self.settled else TRUST[max(TRUST)]
+        head.trust.fill_(1)
         if self.parent is None:
             head.typical.copy_(head.ramps(all_shots(training).rows).mean(0))
+            trust = float(np.interp(len(training), [*TRUST], [*TRUST.values()]))
         latest = self.split(self.games)[0][-min(THINNED_GAMES, len(training) // 3 + 1) :]
         strangers = [to_example(thinned(game), self.vocabulary) for game in latest]
         shots = all_shots([*training, *read(self.network, strangers, named=False)])
         objective = ShotObjective(head, len(shots.rows))
-        groups = objective.groups(2e-4 if self.parent else 3e-3)
-        size = int(np.clip(len(shots.rows) // 50, *BATCH_SHOTS))
-        checks = Shuffled(all_shots(validation), BATCH_SHOTS[1]) if validation else None
-        head.trust.fill_(1)
-        self._fit("shots", objective, Shuffled(shots, size), Schedule(SHOT_EPOCHS), checks, groups)
-        head.trust.fill_(TRUST)
+        groups = objective.groups(2e-4 if self.parent else SCHEDULE.learning_rate)
+        checks = shot_batches(all_shots(validation)) if validation else None
+        self._fit(
+            "shots", objective, shot_batches(shots, bool(self.parent)), SCHEDULE, checks, groups
+        )
+        head.trust.fill_(trust)
 
     def _chances(self, readings: Sequence[Reading]) -> list[np.ndarray]:
         return [
