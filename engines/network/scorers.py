@@ -27,6 +27,7 @@ STANDING = {  # as a team sees it
     "left": (0, 90, 240, 600, 1800, REGULATION),
     "overtime": (0, 1),
 }
+AT_FIRST = {"advantage": 0.08, "edge": 1.0}  # what each of their ramps is worth to a team
 TONIGHT = {
     "attempts": (0, 2, 5, 12),
     "danger": (0, 0.5, 1.5, 4),
@@ -67,7 +68,8 @@ class ScorersHead(nn.Module):
         with torch.no_grad():  # untrained, it goes by the edge, power plays and scoring records
             self.team.weight[: 1 + z] = self.skater.weight[0] = 0
             self.team.bias[:] = self.memory.weight[:] = self.out.weight[:] = 0
-            self.team.weight[0, 4:10], self.team.weight[0, 14] = 0.08, 1
+            ramps = [name for name, knots in STANDING.items() for _ in knots[1:]]
+            self.team.weight[0, : len(ramps)] = torch.tensor([AT_FIRST.get(n, 0) for n in ramps])
             self.skater.weight[0, self.tonight.width + FORM.index("worth_long")] = 1
 
     def forward(

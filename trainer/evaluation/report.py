@@ -38,7 +38,7 @@ LABELS = {
     "profile_found_in_ten": "The same, within the nearest ten",
     "profile_found_first_by_chance": "First by chance, within his position",
 }
-NEAREST = "Squared error, against that of his position's mean"
+NEAREST = "Error, if his position's mean is 1"
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c252d; max-width: 60rem; margin: 2rem auto;
   padding: 0 1rem }
@@ -115,7 +115,7 @@ def _figures(evaluation: Evaluation) -> str:
         + _table(("Strength", "Goals per xG", "Interval"), by_strength)
         + _table(("By xG, lowest first", "Goals per xG", "Interval"), by_tenth)
         + "</div>"
-        + _table(("A skater's five nearest, and his later rate", NEAREST, "Interval"), nearest)
+        + _table(("Later rates, from the five nearest", NEAREST, "Interval"), nearest)
         * bool(nearest)
     )
 
