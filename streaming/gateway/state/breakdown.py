@@ -14,7 +14,7 @@ from streaming.gateway.state import words
 from streaming.gateway.state.versions import Career, Run
 from streaming.records import ForecastRecord, GameRecord, ShotFacts, XgRecord, joined
 
-TOLERANCE = 2e-4  # two scorings of the same plays agree to 1e-4
+TOLERANCE = 1e-4  # to which two scorings of the same plays agree
 Elapsed = Annotated[int, Meta(description="Seconds of play since the opening faceoff.")]
 
 
