@@ -22,10 +22,8 @@ OF_RESULTS = {
     **dict.fromkeys(("home", "away"), TEXT),
     **dict.fromkeys(("home_score", "away_score", "score_1_chance"), REAL),
 }
-OPTIONAL = {
-    "league": TEXT,
-    "draw_added": REAL,
-} | OF_RESULTS  # an older or narrower table lacks them
+# An older or narrower table lacks these.
+OPTIONAL = {"league": TEXT, "draw_added": REAL} | OF_RESULTS
 READ = {name: REAL if name in ("xg", "win_added") else TEXT for name in NEEDED} | OPTIONAL
 RESULTS = {"wins": 1, "losses": -1, "draws": 0}  # by the sign of the margin
 Plays = Paths | Any  # game files or folders, or what `score` gave: in Arrow, pandas or Polars

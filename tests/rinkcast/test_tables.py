@@ -13,7 +13,7 @@ from hockey.simulator.games import simulate
 from rinkcast.api.export import write_tables
 from rinkcast.api.plays import play_tables
 from tests.feeds import clean_records
-from tests.rig import fold
+from tests.rig import close, fold
 from tests.streaming.gateway.studio import drawn_game
 
 GAMES = [simulate(seed) for seed in range(8)]  # more than one batch
@@ -142,9 +142,8 @@ def test_leagues_that_share_ids_are_never_added_together(model):
         pa.concat_tables(play_tables(games, model)) for games in ([game], [game, abroad])
     )
     for add_up in (rinkcast.skaters, rinkcast.goalies, rinkcast.teams):
-        assert [row for row in add_up(both).to_pylist() if not row["league"]] == (
-            add_up(alone).to_pylist()
-        )
+        ours = [row for row in add_up(both).to_pylist() if not row["league"]]
+        assert close(ours, add_up(alone).to_pylist())  # a batch moves the last decimal
     assert [row["player"] for row in rinkcast.skaters(both).to_pylist() if row["league"]] == [
         goalie
     ]

@@ -61,11 +61,8 @@ class Words(Struct, gc=False):
     def of(cls, game: GameRecord) -> "Words":
         header = game.read_header()
         rules, roster = header.rules, {player.id: player for player in header.roster}
-        final, name, overtime = (
-            game.status == "final",
-            game.period_name,
-            game.period > rules.periods,
-        )
+        final, name = game.status == "final", game.period_name
+        overtime = game.period > rules.periods
         stage = {"pregame": "Pregame", "final": f"Final/{name}" if overtime else "Final"}.get(
             game.status,
             "Shootout" if name == "SO" else f"End of {name}" * (game.status == "intermission"),
