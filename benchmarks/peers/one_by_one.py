@@ -18,7 +18,9 @@ PLAY_KINDS = ("embedding", "xg", "forecast")
 
 class OneByOne:
     def __init__(self, engine):
-        self._scorer, self._games = Scorer(Model.load(engine=engine)), {}
+        model = Model.load(engine=engine)
+        model.next_scorers = lambda games: [()] * len(games)  # only a `game` record needs them
+        self._scorer, self._games = Scorer(model), {}
 
     def score(self, key, value, offset, stored):
         """Gives the game's new stored state, and the play's records."""
