@@ -29,21 +29,9 @@ SHOT = np.dtype(
     }
 )
 MOMENT = np.dtype(
-    {
-        "names": [
-            "game",
-            "minute",
-            "home_win",
-            "won",
-            "rps",
-            "error",
-            "lead_error",
-            "plain_win",
-            "draw",
-            "drawn",
-        ],
-        "formats": [int, int, float, bool, float, float, float, float, float, bool],
-    }
+    [(name, int) for name in ("game", "minute")]
+    + [(name, bool) for name in ("won", "drawn")]
+    + [(name, float) for name in ("home_win", "plain_win", "draw", "rps", "error", "lead_error")]
 )
 
 
@@ -52,7 +40,7 @@ class Evaluation:
     bundle: Bundle
     games: int
     unfinished: int  # left out
-    not_after_training: int  # games that the bundle may have been trained on
+    within_training: int  # games that the bundle may have been trained on
     shots: np.ndarray  # of SHOT
     moments: np.ndarray  # of MOMENT: every play before a shootout
     names: dict[str, str]

@@ -63,9 +63,9 @@ def write_report(evaluation: Evaluation, out: Path) -> None:
     ]
     if evaluation.unfinished:
         parts.append(f"<p>Games left out for not being over: {evaluation.unfinished:,}.</p>")
-    if evaluation.not_after_training:
+    if evaluation.within_training:
         parts.append(
-            f'<p class="warning">{evaluation.not_after_training:,} of these games are not later '
+            f'<p class="warning">{evaluation.within_training:,} of these games are from the '
             "days of its training. If the model learned from them, the figures flatter it.</p>"
         )
     parts += ["<h2>Figures</h2>", _figures(evaluation)]
