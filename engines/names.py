@@ -45,6 +45,5 @@ def find_player(players: Sequence[KnownPlayer], name: str) -> KnownPlayer:
 
 def describe(player: KnownPlayer) -> str:
     league = player.league.upper() if player.league != NHL else None
-    return (
-        f"{player.name} ({', '.join(filter(None, (player.position, player.team_abbrev, league)))})"
-    )
+    about = filter(None, (player.position, player.team_abbrev, league))
+    return f"{player.name} ({', '.join(about)})"

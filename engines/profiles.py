@@ -69,9 +69,8 @@ class Profiles(NamedTuple):
 
 def excess(total: Any, usual: Any, games: Any) -> Any:
     """How far above the usual a player's counts are. Arrays or tensors; `usual` is for one game."""
-    return ((total + USUAL_GAMES * usual) / (games + USUAL_GAMES) + RARE) ** 0.5 - (
-        usual + RARE
-    ) ** 0.5
+    rate = (total + USUAL_GAMES * usual) / (games + USUAL_GAMES)
+    return (rate + RARE) ** 0.5 - (usual + RARE) ** 0.5
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

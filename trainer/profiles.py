@@ -57,10 +57,8 @@ class StretchBatches:
         games: dict[object, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
         first = 0
         for example in examples:
-            season, (skaters, roles, counts) = (
-                season_of(game_date(example.header) or date.min),
-                example.parts,
-            )
+            season = season_of(game_date(example.header) or date.min)
+            skaters, roles, counts = example.parts
             plays = roles[:, [0, 2]] + [first, 0]
             for seat, player in enumerate(skaters):
                 pool = games[example.league, season, group_of(player.position)]
