@@ -52,6 +52,14 @@ def test_the_report_draws_its_plots_and_keeps_names_as_text(evaluation, tmp_path
         assert f"{evaluation.figures['xg_auc'].value:.4f}" in page.inner_text("table")
 
 
+def test_the_report_warns_of_games_from_the_days_of_training(model, tmp_path):
+    days = "2023-11-01", "2024-02-01"  # the shipped model has the first, and none near the second
+    games = [simulate(1, replace(simulate(0).header, league="nhl", date=day)) for day in days]
+    write_report(evaluate(model, games), tmp_path / "report.html")
+    warning = "1 of these games are from the days of its training."
+    assert warning in (tmp_path / "report.html").read_text()
+
+
 def test_the_command_prints_the_figures_and_overwrites_nothing(tmp_path):
     out = tmp_path / "report.html"
     arguments = ["evaluate", str(write_games(tmp_path / "games", 1)), "--out", str(out)]
