@@ -57,9 +57,7 @@ def vocabulary(file: bytes, known: list[KnownPlayer], games: int) -> Vocabulary:
 
 
 def ratings(file: bytes) -> Ratings:
-    return replace(
-        msgspec.json.decode(file, type=Ratings), skater_prior_games=10, goalie_worth=0.33
-    )
+    return replace(msgspec.json.decode(file, type=Ratings), skater_prior_games=10)
 
 
 def profiles(file: bytes) -> dict[str, np.ndarray]:

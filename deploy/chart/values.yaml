@@ -56,7 +56,7 @@ trainer:
   out: ""
   from: shipped # a folder, `shipped`, or "" to train from nothing
   resources:
-    requests: {cpu: "1", memory: 4Gi}
+    requests: {cpu: "1", memory: 5Gi}
 
 monitoring:
   enabled: false # a PodMonitor and a PrometheusRule, and the dashboard as a ConfigMap

@@ -15,8 +15,7 @@ from hockey.vocabulary import game_date
 # What a game adds to a player's record. `worth` is his Tally's goals, and the rest is form.
 ENTRY = ("games", "worth", "xg", "attack", "power_play", "overtime", "empty_net")
 MEMORY_DAYS = np.array([700.0, 45.0])  # a record is kept twice: the long run, and of late
-TEAM_MEMORY_DAYS = 3000
-SUMMER_DAYS, SUMMER_KEEPS = 75, 0.75  # a break so long leaves this much of a team's rating
+TEAM_MEMORY_DAYS = 1460
 TEAM_SPREAD = 0.13
 UNDATED = date(1000, 1, 1).toordinal()  # games with no date are given days before this
 
@@ -120,7 +119,7 @@ class History:
         else:
             rating = self.base.teams.get(id, TeamRating(0.0, TEAM_SPREAD**2))
             days = self._since_base(day)
-        kept = exp(-days / TEAM_MEMORY_DAYS) * (SUMMER_KEEPS if days > SUMMER_DAYS else 1)
+        kept = exp(-days / TEAM_MEMORY_DAYS)
         variance = rating.variance + (1 - kept**2) * (TEAM_SPREAD**2 - rating.variance)
         return TeamRating(kept * rating.mean, variance)
 

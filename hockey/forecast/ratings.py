@@ -19,7 +19,7 @@ TEAM_FADE_YEARS = 2.5
 PLAYER_FADE_YEARS = 10.0
 # What a goal a game is worth, and the games of a newcomer's play that a record is mixed with.
 SKATER_WORTH, SKATER_PRIOR_GAMES = 0.27, 25
-GOALIE_WORTH, GOALIE_PRIOR_GAMES = 0.12, 60
+GOALIE_WORTH, GOALIE_PRIOR_GAMES = 0.33, 60
 
 
 class Tally(Struct, array_like=True):
@@ -45,7 +45,6 @@ class Ratings(Struct):
     last_date: date | None = None
     trust: float = 1.0  # the share of what they say that has come true in this league
     skater_prior_games: float = SKATER_PRIOR_GAMES
-    goalie_worth: float = GOALIE_WORTH
 
     def pregame(self, header: Header) -> tuple[float, dict[str, float]]:
         """The home team's edge, and what each listed goalie adds to it if he starts."""
@@ -67,11 +66,7 @@ class Ratings(Struct):
 
             goalies = {p.id: self.goalies.get(p.id, Tally()) for p in roster if p.position == "G"}
             worth = {
-                id: sign
-                * fade
-                * self.goalie_worth
-                * tally.goals
-                / (tally.games + GOALIE_PRIOR_GAMES)
+                id: sign * fade * GOALIE_WORTH * tally.goals / (tally.games + GOALIE_PRIOR_GAMES)
                 for id, tally in goalies.items()
             }
             if goalies:
