@@ -68,6 +68,7 @@ def lengthened(game, times):
             id=f"{play.id}.{copy}",
             rank=play.rank * times + copy,
             outcome="saved" if play.outcome and copy < times - 1 else play.outcome,
+            assists=play.assists if copy == times - 1 else (),
         )
         for play in game.plays
         for copy in range(times)
