@@ -189,7 +189,7 @@ class Features:
         action = self._actions.get(play.action, UNKNOWN)
         if board.step(play):
             self._box.step(play, now)
-            self._situation = astuple(situation(board, self._box, play)) + self._game
+            self._situation = astuple(situation(board, self._box, play, now)) + self._game
         if action == UNKNOWN:
             return astuple(PlayColumns()) + _NO_SHOT + self._situation
 

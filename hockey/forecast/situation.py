@@ -34,20 +34,20 @@ class Situation(Struct, gc=False):
     tie_stays: Any = 0  # the chance that a tie is a draw; 1 if nothing is played to break it
 
 
-def situation(board: Scoreboard, box: PenaltyBox, play: Play) -> Situation:
-    """After `play`, which `board` and `box` have seen."""
+def situation(board: Scoreboard, box: PenaltyBox, play: Play, now: int) -> Situation:
+    """After `play`, at the game second `now`, which `board` and `box` have seen."""
     rules, home, away = board.rules, board.home_goals, board.away_goals
     beyond = play.period > rules.periods
     if board.over:
         return Situation(0, *board.score, tie_won=0, overtime=beyond, tie_stays=1)
-    if rules.is_shootout(play.period):
+    if beyond and rules.is_shootout(play.period):
         ours, theirs = board.shootout["home"], board.shootout["away"]
         rounds = max(rules.shootout_rounds, len(ours), len(theirs))
         to_come = (min(rounds - len(taken), MAX_ATTEMPTS_LEFT) for taken in (ours, theirs))
         chance = shootout(sum(ours) - sum(theirs), *to_come)
         return Situation(0, home, away, tie_won=chance, overtime=1)
 
-    now, horn = rules.second(play.period, play.clock), board.status == "intermission"
+    horn = play.period >= rules.periods and board.status == "intermission"
     left, seconds = rules.regulation - now, _sudden_death(rules)
     if beyond and seconds < inf:  # no draw is certain before the horn
         seconds = 0 if horn else max(rules.draws, seconds - play.clock)
@@ -57,7 +57,7 @@ def situation(board: Scoreboard, box: PenaltyBox, play: Play) -> Situation:
         carried = box.advantage(start, start + int(min(seconds, PERIOD_SECONDS)))
         advantage = box.advantage(now, now + (left or 1))
     won, undecided, stays = overtime(rules.overtime_skaters, seconds, carried, rules.draws)
-    if beyond or (play.period == rules.periods and horn):
+    if beyond or horn:
         return Situation(0, home, away, 0, 0, won, undecided, 1, stays)
 
     left = left or 1  # a goal can still be listed at 20:00

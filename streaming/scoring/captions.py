@@ -1,5 +1,6 @@
 """What goes into output records beside the model's numbers."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from msgspec import Raw
 from msgspec.structs import asdict
 
 from engines.model import Predictions
+from hockey.forecast.chain import LIKELIEST
 from hockey.game import Header, Play
 from hockey.scoreboard import clock_face
 from streaming.records import Chances, Score
@@ -22,19 +24,42 @@ def kinds_of(play: Play | None, header: Header) -> list[Any]:
     return [kind for kind, has in kinds.items() if has]
 
 
+@cache
+def _layout(width: int) -> tuple[bytes, np.dtype]:
+    """A msgpack list of so many floats, and its bytes by name."""
+    zeros, cell = encode([0.0] * width), np.dtype([("tag", "u1"), ("number", ">f8")])
+    head = len(zeros) - width * cell.itemsize
+    return zeros, np.dtype([("head", f"V{head}"), ("cells", cell, (width,))])
+
+
+def encode_rows(table: np.ndarray) -> list[Raw]:
+    """What `encode` makes of each row's list, with no Python float made and freed on the way."""
+    zeros, layout = _layout(table.shape[1])
+    rows = np.frombuffer(bytearray(zeros) * len(table), layout)
+    rows["cells"]["number"] = table
+    return [*map(Raw, rows.view(f"V{len(zeros)}").tolist())]
+
+
 class Numbers:
-    """Predictions as Python's own numbers, converted a whole batch at a time."""
+    """Predictions as Python's own numbers, converted a whole batch at a time.
+
+    Unless they are rounded, they are for the wire alone, and each vector comes ready encoded.
+    """
 
     def __init__(self, predictions: Predictions, decimals: int | None) -> None:
         def listed(array: np.ndarray) -> list[Any]:
-            return (array if decimals is None else array.astype(float).round(decimals)).tolist()
+            if decimals is not None:
+                return array.astype(float).round(decimals).tolist()
+            return encode_rows(array) if array.ndim == 2 else array.tolist()
 
         self.mean, self.std, self.xg = map(listed, predictions[:3])
         forecast = predictions.forecast
         self.draws = listed(forecast.draw)
+        home, away = forecast.scores.reshape(-1, 2).T.tolist()
+        likeliest = map(Score, home, away, listed(forecast.score_probs.ravel()))
         scores = [
-            [Score(home, away, p) for (home, away), p in zip(*row, strict=True) if p > 0]
-            for row in zip(forecast.scores.tolist(), listed(forecast.score_probs), strict=True)
+            row if row[-1].chance > 0 else [score for score in row if score.chance > 0]
+            for row in map(list, zip(*[likeliest] * LIKELIEST, strict=True))
         ]
         columns = [
             scores if name == "scores" else listed(getattr(forecast, name))
