@@ -183,9 +183,9 @@ class Features:
         return astuple(play) + _NO_SHOT + astuple(opening_situation(self.board.rules)) + self._game
 
     def step(self, play: Play) -> FeatureRow:
-        board, now = self.board, self.board.rules.second(play.period, play.clock)
-        lead = board.home_goals - board.away_goals
-        shootout = board.rules.is_shootout(play.period)
+        board, rules = self.board, self.board.rules
+        now, lead = rules.second(play.period, play.clock), board.home_goals - board.away_goals
+        shootout = play.period > rules.periods and rules.is_shootout(play.period)
         action = self._actions.get(play.action, UNKNOWN)
         if board.step(play):
             self._box.step(play, now)
