@@ -3,29 +3,31 @@
 import os
 import subprocess
 import sys
+import tarfile
 import time
+from functools import partial
 from pathlib import Path
 
 from benchmarks import stage
 from tests.night import worker_events
 from tests.rig import wait_for
 
-RINKCAST = Path(sys.executable).with_name("rinkcast")
 
-
-def timed(*arguments):
+def timed(program, arguments):
     """Seconds and peak megabytes of a command whose output is thrown away."""
     start = time.perf_counter()
     process = subprocess.Popen(
-        [RINKCAST, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [Path(sys.executable).with_name(program), *arguments],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, arguments
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def report(title, *arguments, runs=5):
-    seconds, megabytes = sorted(timed(*arguments) for _ in range(runs))[runs // 2]
+def report(title, *arguments, runs=5, program="rinkcast"):
+    seconds, megabytes = sorted(timed(program, arguments) for _ in range(runs))[runs // 2]
     print(f"{title}: {seconds:.2f} s, {megabytes:.0f} MB", flush=True)
 
 
@@ -43,6 +45,13 @@ def main():
         table = rig.folder / "season.parquet"
         report("score --out Parquet, the season", "score", season, f"--out={table}", runs=1)
         report("season skaters", "season", "skaters", season, runs=1)
+        with tarfile.open(Path(os.environ["RINKCAST_DATA"], "pwhl", "games.tar.xz")) as archive:
+            archive.extractall(pwhl := rig.folder / "pwhl", filter="data")
+        report("score, the PWHL's games", "score", pwhl, runs=3)
+        trainer = partial(report, program="rinkcast-trainer")
+        trainer("similar", "similar", "mcdavid")
+        trainer("similar, from the season", "similar", "mcdavid", "--games", season, runs=1)
+        trainer("evaluate", "evaluate", season, "--out", rig.folder / "report.html", runs=1)
         report("replay, one game", "replay", *rig.options, "--speed=max", "--feed=a", files[0])
         report(
             "replay --flood, the season",
