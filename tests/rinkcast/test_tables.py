@@ -13,7 +13,7 @@ from hockey.simulator.games import simulate
 from rinkcast.api.export import write_tables
 from rinkcast.api.plays import play_tables
 from tests.feeds import clean_records
-from tests.rig import close, fold
+from tests.rig import fold
 from tests.streaming.gateway.studio import drawn_game
 
 GAMES = [simulate(seed) for seed in range(8)]  # more than one batch
@@ -138,12 +138,12 @@ def test_leagues_that_share_ids_are_never_added_together(model):
         header=replace(game.header, league="x", roster=()),
         plays=[replace(shot, player=goalie, goalie="g")],  # there, the goalie's id is a skater's
     )
-    alone, both = (
-        pa.concat_tables(play_tables(games, model)) for games in ([game], [game, abroad])
-    )
+    # Scored apart, since a batch can move the last decimal.
+    alone, other = (pa.concat_tables(play_tables([one], model)) for one in (game, abroad))
+    both = pa.concat_tables([alone, other])
     for add_up in (rinkcast.skaters, rinkcast.goalies, rinkcast.teams):
         ours = [row for row in add_up(both).to_pylist() if not row["league"]]
-        assert close(ours, add_up(alone).to_pylist())  # a batch moves the last decimal
+        assert ours == add_up(alone).to_pylist()
     assert [row["player"] for row in rinkcast.skaters(both).to_pylist() if row["league"]] == [
         goalie
     ]
