@@ -185,7 +185,7 @@ class Features:
     def step(self, play: Play) -> FeatureRow:
         board, rules = self.board, self.board.rules
         now, lead = rules.second(play.period, play.clock), board.home_goals - board.away_goals
-        shootout = play.period > rules.periods and rules.is_shootout(play.period)
+        shootout = rules.is_shootout(play.period)
         action = self._actions.get(play.action, UNKNOWN)
         if board.step(play):
             self._box.step(play, now)
