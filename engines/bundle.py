@@ -1,6 +1,7 @@
 """A model bundle: the folder that the trainer writes and every engine reads. It holds no pickle."""
 
 import io
+from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
 from hashlib import sha256
@@ -17,6 +18,7 @@ from engines.players import KnownPlayer, regulars
 from engines.profiles import GROUPS, Likeness, Profiles, Usual, nearest
 from hockey.errors import RinkcastError
 from hockey.features import COLUMNS
+from hockey.files import write_folder
 from hockey.forecast.chain import Rates
 from hockey.forecast.history import History
 from hockey.forecast.ratings import Ratings
@@ -107,6 +109,7 @@ class Training(Struct, frozen=True):
     epochs: int
     seed: int
     parent: str | None = None  # the id of the bundle that it was fine-tuned from
+    unseen: tuple[str, ...] = ()  # games that only its ratings and profiles have, to be judged on
 
 
 class Versioned(Struct, frozen=True):
@@ -122,9 +125,10 @@ class Manifest(Versioned, frozen=True):
 class Bundle:
     """The files are read and checked at once, so replacing the folder cannot mix two models."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        if not (path / MANIFEST).is_file():
+    def __init__(self, path: Path, files: Mapping[str, bytes] | None = None) -> None:
+        """With `files`, the path is only what errors call it."""
+        self.path, self._given = path, files
+        if files is None and not (path / MANIFEST).is_file():
             raise RinkcastError(f"{path}: not a model bundle, which is a folder with {MANIFEST}")
         self.files = {MANIFEST: self._read(MANIFEST)}
         version = self._decode(MANIFEST, Versioned).format
@@ -151,12 +155,17 @@ class Bundle:
         """The bundle at `path`, or the shipped one."""
         return cls(path or SHIPPED)
 
+    def save(self, path: Path) -> None:
+        write_folder(path, self.files)
+
     def _damaged(self, name: str, cause: object) -> RinkcastError:
         return RinkcastError(f"{self.path / name}: {cause}; the bundle is damaged, copy it again")
 
     def _read(self, name: str) -> bytes:
         try:
-            return (self.path / name).read_bytes()
+            return (self.path / name).read_bytes() if self._given is None else self._given[name]
+        except KeyError:
+            raise self._damaged(name, "it is missing") from None
         except OSError as error:
             raise self._damaged(name, error.strerror) from error
 
@@ -224,6 +233,11 @@ class Bundle:
     def sample(self) -> dict[str, np.ndarray]:
         """`rows` and `state`, and the `outputs` and `new_state` that PyTorch gave for them."""
         return self._arrays(SAMPLE)
+
+    def last_date(self, header: Header | None = None) -> date | None:
+        """Of the latest game that it knows: in this game's league, or else in any."""
+        leagues = [self.vocabulary.league_of(header)] if header else self.vocabulary.leagues
+        return max((one.seasons[-1].last for one in leagues if one and one.seasons), default=None)
 
     def league_of(self, header: Header) -> str | None:
         """The name under which the model knows this game's ids; "" if its games named none."""

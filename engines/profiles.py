@@ -73,6 +73,12 @@ def excess(total: Any, usual: Any, games: Any) -> Any:
     return (rate + RARE) ** 0.5 - (usual + RARE) ** 0.5
 
 
+def totals(above: np.ndarray, usual: np.ndarray, games: np.ndarray) -> np.ndarray:
+    """The counts that have this `excess`."""
+    rate = (above + (usual + RARE) ** 0.5) ** 2 - RARE
+    return rate * (games + USUAL_GAMES) - USUAL_GAMES * usual
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
 

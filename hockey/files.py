@@ -5,7 +5,7 @@ import gzip
 import lzma
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
@@ -55,3 +55,10 @@ def draft_of(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
         yield (draft := Path(folder, ".draft"))
         draft.replace(path)
+
+
+def write_folder(path: Path, files: Mapping[str, bytes]) -> None:
+    with draft_of(path) as draft:
+        draft.mkdir()
+        for name, content in files.items():
+            (draft / name).write_bytes(content)

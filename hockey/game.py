@@ -125,6 +125,7 @@ class Header(Record, frozen=True):
     league: Id | None = None  # team and player ids mean something only within it
     coverage: Coverage = "attempts"
     rink: Rink = Rink()
+    replay: bool = False  # it is being played again, as for a rehearsal
 
     def has_xg(self, action: str, period: int) -> bool:
         """Where only goals are listed, xG would be a measure of nothing."""

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from hockey.features import COLUMN, COLUMNS, Features
-from hockey.game import FACEOFF, SHOT, Game, Header
+from hockey.game import FACEOFF, NHL, SHOT, Game, Header
 from hockey.lineup import TONIGHT
 from hockey.parts import Parts
 from hockey.vocabulary import UNKNOWN, UNNAMED, League, Season, Vocabulary, game_date, season_of
@@ -70,6 +70,12 @@ class Batch(NamedTuple):
         """[N, R]: the acting team's players, for indices into the flattened rows."""
         home = self.rows.flatten(0, 1)[plays, COLUMN["side"]] > 0
         return self.lineups[plays % len(self.lineups), home.long()]
+
+
+def fixture(game: Game) -> str:
+    """The same for one game from any source, whatever id that gives it."""
+    header = game.header
+    return f"{header.date} {header.league or NHL} {header.away.id} {header.home.id}"
 
 
 def learn_vocabulary(games: Sequence[Game], known: Vocabulary | None = None) -> Vocabulary:

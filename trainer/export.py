@@ -18,7 +18,6 @@ from engines.profiles import Profiles, Usual
 from engines.runtimes.choice import start
 from hockey.errors import RinkcastError
 from hockey.features import COLUMN, COLUMNS
-from hockey.files import draft_of
 from hockey.forecast.chain import Rates
 from hockey.forecast.history import History
 from hockey.lineup import SEAT
@@ -72,12 +71,9 @@ def write_bundle(out: Path, contents: Contents) -> Bundle:
     files[layout.MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
 
     check_free(out)
-    with draft_of(out := out.resolve()) as draft:
-        draft.mkdir()
-        for name, content in files.items():
-            (draft / name).write_bytes(content)
-        start(Bundle(draft), "onnx")
-    return Bundle(out)
+    start(bundle := Bundle(out.resolve(), files), "onnx")
+    bundle.save(bundle.path)
+    return bundle
 
 
 def _archive(arrays: dict[str, np.ndarray]) -> bytes:

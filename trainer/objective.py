@@ -1,6 +1,7 @@
 """The VaRLAE's loss: naming who acts, and an embedding that tells what kind of player he is."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -46,6 +47,15 @@ class Objective(nn.Module):
         super().__init__()
         self.encoder, self.ladder, self.decoder = network.encoder, network.ladder, network.decoder
         self.register_buffer("traits", traits, persistent=False)
+
+    def groups(self, rate: float, step: float) -> list[dict[str, Any]]:
+        """For the optimizer. Players learn at `rate`, and all that they share by a `step` of it."""
+        for part in self.modules():
+            if isinstance(part, nn.BatchNorm1d) and part.momentum:
+                part.momentum *= step
+        own = [one for one in self.parameters() if len(one) == len(self.traits)]
+        shared = [one for one in self.parameters() if len(one) != len(self.traits)]
+        return [{"params": own, "lr": rate}, {"params": shared}]
 
     def forward(self, batch: Batch, beta: float) -> dict[str, Tensor]:
         rows = batch.rows.clone()

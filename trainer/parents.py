@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from engines.bundle import Bundle
 from engines.network.network import Network, stored_weights
 from engines.players import KnownPlayer
-from engines.profiles import Metric, Profiles
+from engines.profiles import Metric, Profiles, Usual, excess, totals
 from hockey.features import COLUMNS
 from hockey.forecast.history import MEMORY_DAYS
 from hockey.vocabulary import UNKNOWN, Vocabulary
@@ -43,19 +43,29 @@ def grown(parent: Bundle, vocabulary: Vocabulary) -> Network:
 
 
 def with_parents(
-    new: Profiles, players: Sequence[KnownPlayer], parent: Bundle | None, metric: Metric
+    new: Profiles,
+    players: Sequence[KnownPlayer],
+    parent: Bundle | None,
+    metric: Metric,
+    usual: Usual,
 ) -> Profiles:
-    """Each player's counts mixed with the parent's, by the games that they rest on. The parent's
-    players are the first of `players`."""
+    """Each player's counts added to the parent's, so that many short updates come to the same as
+    one long one. The parent's players are the first of `players`."""
     if parent is None or parent.is_earlier:
         return new
-    old, more = parent.profiles, len(players) - len(parent.players)
+    old, more, width = parent.profiles, len(players) - len(parent.players), new.excess.shape[1]
     days = [
         (now.last_date - then.last_date).days if now.last_date and then.last_date else 0
         for now, then in zip(players, parent.players, strict=False)
     ]
-    earlier = np.pad(old.games * np.exp(-np.array(days) / MEMORY_DAYS[0]), (0, more))
-    games = earlier + new.games
-    share = (earlier / games.clip(1e-9))[:, None]
-    theirs = np.pad(old.excess[:, : new.excess.shape[1]], ((0, more), (0, 0)))
-    return Profiles.of((1 - share) * new.excess + share * theirs, games, metric)
+    kept = np.pad(np.exp(-np.array(days) / MEMORY_DAYS[0]), (0, more))[:, None]
+    theirs = np.pad(old.excess[:, :width], ((0, more), (0, 0)))
+    earlier, lately = np.pad(old.games, (0, more))[:, None], new.games[:, None]
+    norm = np.array(
+        [usual.get((one.league, one.group), np.zeros(width))[:width] for one in players]
+    )
+    total = kept * totals(theirs, norm, earlier) + totals(new.excess, norm, lately)
+    games = kept * earlier + lately
+    above = np.where(lately > 0, excess(total.clip(0), norm, games), theirs)
+    above *= theirs.any(1, keepdims=True) | new.excess.any(1, keepdims=True)
+    return Profiles.of(above, games[:, 0], metric)

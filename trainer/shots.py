@@ -55,11 +55,11 @@ class ShotObjective(nn.Module):
     """The log loss at real class frequencies. What is easily overfitted is drawn to where it
     stands at the start."""
 
-    def __init__(self, head: XgHead, shots: int) -> None:
+    def __init__(self, head: XgHead, shots: int, leeway: float) -> None:
         super().__init__()
         self.head, self._shots = head, shots
         self._priors = [
-            (weight, weight.detach().clone(), spread)
+            (weight, weight.detach().clone(), leeway * spread)
             for name, weight in head.named_parameters()
             for start, spread in SPREADS.items()
             if name.startswith(start)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from hashlib import sha256
 from pathlib import Path
@@ -22,7 +22,7 @@ from hockey.forecast.history import History
 from hockey.forecast.leagues import Forecasters
 from hockey.game import Game
 from hockey.vocabulary import game_date
-from trainer.dataset import Example, GameBatches, learn_vocabulary, to_example
+from trainer.dataset import Example, GameBatches, fixture, learn_vocabulary, to_example
 from trainer.edge import EdgeObjective
 from trainer.export import Contents, check_free, write_bundle
 from trainer.loop import Batches, Schedule, fit, progress_bar
@@ -60,6 +60,10 @@ class Recipe:
     validation: float = 0.05  # the share of games held out, to watch for overfitting
     seed: int = 0
     sizes: Sizes = Sizes()  # noqa: RUF009 (it is frozen)
+    step: float = 1.0  # of the learning rates, but for the VaRLAE's vectors of players
+    leeway: float = 1.0  # of the priors that hold xG's terms for a league, season or shooter
+    # Games to hold out, in place of any drawn at random, and those that the parent held out.
+    unseen: tuple[str, ...] = ()
 
 
 def train(games: Sequence[Game], out: Path, recipe: Recipe, parent: Bundle | None = None) -> Bundle:
@@ -98,6 +102,8 @@ class Run:
         self.held_out = set(
             torch.randperm(len(games))[: int(recipe.validation * len(games))].tolist()
         )
+        if recipe.unseen:
+            self.held_out = {at for at, one in enumerate(games) if fixture(one) in recipe.unseen}
         training, validation = self.split(self.examples)
         shots = sum(int(example.column("rated").sum()) for example in training)
         if shots < MIN_SHOTS:
@@ -135,6 +141,7 @@ class Run:
         groups: list[dict[str, Any]] | None = None,
     ) -> None:
         if len(batches):
+            schedule = replace(schedule, learning_rate=self.recipe.step * schedule.learning_rate)
             fit(objective, batches, schedule, validation, self.checkpoints[stage], stage, groups)
         self.network.eval()
 
@@ -148,13 +155,11 @@ class Run:
                     weight.zero_()
             return
         counted = self._profiles(styles_of(self.examples, self.vocabulary), unit)
-        self._fit(
-            "VaRLAE",
-            Objective(self.network, trait_targets(self.players, counted, self.vocabulary)),
-            GameBatches(training, size),
-            Schedule(epochs, 1e-3, warm_up=0) if self.settled else Schedule(epochs, 1e-2),
-            GameBatches(validation, size, shuffle=False),
-        )
+        objective = Objective(self.network, trait_targets(self.players, counted, self.vocabulary))
+        schedule = Schedule(epochs, 1e-3, warm_up=0) if self.settled else Schedule(epochs, 1e-2)
+        groups = objective.groups(schedule.learning_rate, self.recipe.step)
+        checks = GameBatches(validation, size, shuffle=False)
+        self._fit("VaRLAE", objective, GameBatches(training, size), schedule, checks, groups)
 
     def learn_xg(self, named: Sequence[Reading]) -> None:
         head, (training, validation) = self.network.xg, self.split(named)
@@ -166,8 +171,10 @@ class Run:
         latest = self.split(self.games)[0][-min(THINNED_GAMES, len(training) // 3 + 1) :]
         strangers = [to_example(thinned(game), self.vocabulary) for game in latest]
         shots = all_shots([*training, *read(self.network, strangers, named=False)])
-        objective = ShotObjective(head, len(shots.rows))
-        groups = objective.groups(2e-4 if self.parent else SCHEDULE.learning_rate)
+        objective = ShotObjective(head, len(shots.rows), self.recipe.leeway)
+        groups = objective.groups(
+            self.recipe.step * (2e-4 if self.parent else SCHEDULE.learning_rate)
+        )
         checks = shot_batches(all_shots(validation)) if validation else None
         self._fit(
             "shots", objective, shot_batches(shots, bool(self.parent)), SCHEDULE, checks, groups
@@ -186,7 +193,7 @@ class Run:
         self.rates = rates_by_league(training, len(histories), earlier)
         forecast = Forecasters(self.rates)
         for index, history in enumerate(histories):
-            if own := [example for example in examples if example.league == index]:
+            if own := [example for example in training if example.league == index]:
                 temper(own, history, forecast, known=index < len(earlier))
         xg = zip(self.examples, self._chances(named), strict=True)
         by_game = {example.id: torch.from_numpy(each) for example, each in xg}
@@ -205,7 +212,7 @@ class Run:
     def _profiles(self, styles: Styles, metric: Metric) -> Profiles:
         usual = self.parent.usual if self.parent else {}
         profiles = styles.profiles(self.players, metric, usual)
-        return with_parents(profiles, self.players, self.parent, metric)
+        return with_parents(profiles, self.players, self.parent, metric, styles.usual(usual))
 
     def contents(self, nameless: Sequence[Reading]) -> Contents:
         """A settled parent's head for profiles stays, so that its profiles still compare."""
@@ -224,6 +231,7 @@ class Run:
             epochs=self.recipe.epochs,
             seed=self.recipe.seed,
             parent=parent.id if parent else None,
+            unseen=self.recipe.unseen,
         )
         profiles = self._profiles(
             styles, lambda x: head.profile(torch.from_numpy(x)).detach().numpy()

@@ -137,7 +137,7 @@ class DeviceEngine:
 def capture(work: Callable[[], None]) -> Callable[[], None]:
     """What replays the work, as a CUDA graph. The current stream is usable even if this fails."""
     graph = torch.cuda.CUDAGraph()
-    graph.capture_begin()
+    graph.capture_begin(capture_error_mode="thread_local")  # another model may be scoring
     try:
         work()
     finally:

@@ -58,7 +58,8 @@ def evaluate(model: Model, games: Iterable[Game]) -> Evaluation:
             unfinished += 1
             continue
         game = Game(game.id, replace(game.header, odds=None), game.plays)
-        of_shots, of_moments = _score(model, game, len(finished), board.score, embeddings)
+        of_shots, of_moments, means = score_game(model, game, len(finished), board.score)
+        embeddings.add(game, means)
         shots.append(of_shots)
         moments.append(of_moments)
         finished.append(game)
@@ -96,13 +97,13 @@ def _within_training(bundle: Bundle, game: Game) -> bool:
     return any(season.first <= day <= season.last for season in league.seasons)
 
 
-def _score(
-    model: Model, game: Game, number: int, score: tuple[int, int], embeddings: Embeddings
-) -> tuple[np.ndarray, np.ndarray]:
+def score_game(
+    model: Model, game: Game, number: int, score: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Its rows of SHOT and of MOMENT, and each play's embedding."""
     features, spot = model.features(game.header), game.header.spot
     rows = [features.opening(), *map(features.step, game.plays)]
     predictions, _ = model.predict([rows], [model.initial_state()])
-    embeddings.add(game, predictions.mean[1:])
     shots = [
         (number, xg, p.outcome == "goal", *spot(p), strength(p), p.player and _who(game, p.player))
         for p, row, xg in zip(game.plays, rows[1:], predictions.xg[1:], strict=True)
@@ -127,7 +128,7 @@ def _score(
     now = replace(situation_in(table), pulled=0 * table[:, 0], advantage=0 * table[:, 0])
     pace = np.mean(model.bundle.rates[int(table[0, COLUMN["league"]])].goals[-3:])
     moments["plain_win"] = _steady(pace)(now, np.full(len(rows), HOME_ICE, np.float32)).home_win[at]
-    return np.array(shots, SHOT), moments
+    return np.array(shots, SHOT), moments, predictions.mean[1:]
 
 
 @cache

@@ -80,16 +80,20 @@ def write_report(evaluation: Evaluation, out: Path) -> None:
             "<h2>The most dangerous shooters</h2>",
             _shooters(evaluation),
         ]
+    write_page(f"rinkcast model {bundle.id}", parts, out)
+
+
+def write_page(title: str, parts: Iterable[str], out: Path) -> None:
     page = (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>rinkcast model {bundle.id}</title><style>{STYLE}</style>{''.join(parts)}</html>"
+        f"<title>{escape(title)}</title><style>{STYLE}</style>{''.join(parts)}</html>"
     )
     with draft_of(out) as draft, draft.open("x", encoding="utf-8") as file:
         file.write(page)
 
 
-def _table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def html_table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     def line(tag: str, cells: Sequence[object]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
 
@@ -110,12 +114,12 @@ def _figures(evaluation: Evaluation) -> str:
             table = nearest if "nearest" in name else by_tenth if "tenth" in name else by_strength
             table.append(row)
     return (
-        _table(("Measure", "Value", "Interval"), main)
+        html_table(("Measure", "Value", "Interval"), main)
         + '<div class="pair">'
-        + _table(("Strength", "Goals per xG", "Interval"), by_strength)
-        + _table(("By xG, lowest first", "Goals per xG", "Interval"), by_tenth)
+        + html_table(("Strength", "Goals per xG", "Interval"), by_strength)
+        + html_table(("By xG, lowest first", "Goals per xG", "Interval"), by_tenth)
         + "</div>"
-        + _table(("Later rates, from the five nearest", NEAREST, "Interval"), nearest)
+        + html_table(("Later rates, from the five nearest", NEAREST, "Interval"), nearest)
         * bool(nearest)
     )
 
@@ -203,7 +207,7 @@ def _shooters(evaluation: Evaluation) -> str:
         if shooter and strength != "empty_net":
             totals[shooter] += xg, goal, 1
     best = sorted(totals.items(), key=lambda item: -item[1][0])[:SHOOTERS]
-    return _table(
+    return html_table(
         ("Shooter, empty nets aside", "xG", "Goals", "Attempts", "xG an attempt"),
         (
             (evaluation.names.get(id) or id, f"{xg:.1f}", int(goals), int(n), f"{xg / n:.3f}")

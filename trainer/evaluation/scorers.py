@@ -14,14 +14,14 @@ NAMES = ("scorer_log_loss", "scorer_log_loss_by_records", "scorer_log_loss_by_ch
 
 
 def scorer_figures(model: Model, games: Sequence[Game]) -> dict[str, Figure]:
-    losses = [np.reshape([*_losses(model, game)], (-1, len(NAMES))) for game in games]
+    losses = [np.reshape([*scorer_losses(model, game)], (-1, len(NAMES))) for game in games]
     goals, sums = np.array([*map(len, losses)]), np.array([each.sum(0) for each in losses])
     if not goals.any():
         return {}
     return {name: ratio(total, goals) for name, total in zip(NAMES, sums.T, strict=True)}
 
 
-def _losses(model: Model, game: Game) -> Iterator[tuple[float, float, float]]:
+def scorer_losses(model: Model, game: Game) -> Iterator[tuple[float, float, float]]:
     """Goals by goalies, or by nobody who is listed, are left out."""
     scorers, faceoff = {}, None
     for at, play in enumerate(game.plays):

@@ -1,0 +1,1 @@
+"""Bringing a bundle up to date. `update.py` has the steps."""
