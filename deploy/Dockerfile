@@ -21,7 +21,8 @@ FROM build AS build-gpu
 RUN /opt/rinkcast/bin/pip install --no-cache-dir ".[gpu]"
 
 FROM python:3.11-slim AS runtime
-RUN useradd --uid 10001 --user-group --create-home rinkcast
+RUN useradd --uid 10001 --user-group --create-home rinkcast \
+    && install -d -o 10001 -g 10001 /srv/rinkcast
 ENV PATH=/opt/rinkcast/bin:$PATH
 WORKDIR /home/rinkcast
 USER 10001:10001

@@ -1,4 +1,4 @@
-# Kafka, two workers and the gateway on one machine, reachable from that machine only.
+# Kafka, two workers, the gateway and the nightly update on one machine, reachable from that machine only.
 name: rinkcast
 
 x-rinkcast: &rinkcast
@@ -69,6 +69,24 @@ services:
       RINKCAST_HOST: 0.0.0.0
       RINKCAST_PORT: 8080
       RINKCAST_TOKEN: # passed on from the shell, if it is set there
+      RINKCAST_CONTROL_TOKEN: # the same; the desk's controls need it
+
+  trainer:
+    <<: *rinkcast
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+      target: train
+    command: [update]
+    volumes: ["trainer:/srv/rinkcast"]
+    environment:
+      RINKCAST_BROKERS: kafka:19092
+      RINKCAST_DIR: /srv/rinkcast
+      RINKCAST_AT: "10:00" # UTC, when the last game on the west coast is long over
+      RINKCAST_DOWNLOAD: # true in the shell takes the league's games, and not the feeds'
+      XDG_CACHE_HOME: /tmp/cache
+      MPLCONFIGDIR: /tmp/matplotlib
 
 volumes:
   kafka:
+  trainer:

@@ -13,6 +13,7 @@ from hockey.errors import RinkcastError
 
 # Without -P, a child would import any `streaming` folder in the working directory instead of ours.
 RINKCAST = (sys.executable, "-P", "-m", "rinkcast.cli")
+TRAINER = (*RINKCAST[:-1], "rinkcast.trainer_cli")
 
 
 class Logged(click.Command):

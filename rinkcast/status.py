@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -16,8 +17,10 @@ from rich.text import Text
 from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.kafka.reader import read_to_end, topic_reader
-from streaming.kafka.topics import layouts
+from streaming.kafka.topics import feeds_among, layouts
+from streaming.models.notes import notes_in
 from streaming.records import GameRecord, Heartbeat
+from streaming.records.models import ModelNote
 
 LIVE_SECONDS = 12 * 3600  # a game that has been silent for longer was abandoned
 MOST_SHOWN = 50
@@ -36,7 +39,16 @@ SHOWN = (
     "run",
     "doubt",
     "draw",
+    "model_date",
 )
+
+
+@dataclass
+class FeedModel:
+    model: str
+    last_date: date | None  # of the games that it knows
+    age_days: int | None
+    remark: str
 
 
 @dataclass
@@ -46,6 +58,7 @@ class Feed:
     workers: list[str]  # their hosts
     state: str
     lag: int  # input records beyond the workers' last checkpoint
+    models: list[FeedModel]
 
 
 @dataclass
@@ -63,19 +76,30 @@ async def read_status(cluster: Cluster) -> Status:
     ):
         counts = {topic: len(parts) for topic, parts in (await layouts(admin)).items()}
         groups = {group[0] for group in await admin.list_consumer_groups()}
-        plays, feeds = cluster.name("plays"), []
-        for topic in sorted(counts):
-            if topic == plays or topic.startswith(f"{plays}."):
-                name = topic.removeprefix(plays)[1:] or None
-                feed = Feed(name, counts[topic], [], "no workers", 0)
-                done = {}
-                if (group := cluster.name("workers", name)) in groups:
-                    await _describe_workers(admin, group, feed)
-                    done = await admin.list_consumer_group_offsets(group)
-                feed.lag = await _records_beyond(offsets, topic, counts, done)
-                feeds.append(feed)
+        feeds = []
+        for topic, name in feeds_among(cluster, counts).items():
+            feed, done = Feed(name, counts[topic], [], "no workers", 0, []), {}
+            if (group := cluster.name("workers", name)) in groups:
+                await _describe_workers(admin, group, feed)
+                done = await admin.list_consumer_group_offsets(group)
+            feed.lag = await _records_beyond(offsets, topic, counts, done)
+            feed.models = _models(notes_in(done.values()))
+            feeds.append(feed)
         rejected = await _records_beyond(offsets, cluster.name("rejected"), counts, {})
     return Status(feeds, await _live_games(cluster, counts), rejected)
+
+
+def _models(notes: list[ModelNote]) -> list[FeedModel]:
+    models = []
+    for model, last in dict.fromkeys((note.model, note.last_date) for note in notes):
+        own = [note for note in notes if note.model == model]
+        remarks = [f"a worker refuses {note.refused}" for note in own if note.refused]
+        remarks += [f"{note.ready} waits for a game to end" for note in own if note.playing]
+        remarks += [f"changing to {note.ready}" for note in own if note.ready]
+        remarks += ["kept by --model" for note in own if note.pinned]
+        age = (date.today() - last).days if last else None
+        models.append(FeedModel(model, last, age, remarks[0] if remarks else ""))
+    return models
 
 
 async def _describe_workers(admin: AIOKafkaAdminClient, group: str, feed: Feed) -> None:
@@ -137,6 +161,13 @@ def print_status(status: Status) -> None:
         for f in status.feeds
     ]
     console.print(_table(("FEED", "STATE", "WORKERS", "PARTITIONS", "LAG"), feeds), "")
+    models = [
+        (f.feed or "(default)", one.model, one.last_date or "?", _days(one.age_days), one.remark)
+        for f in status.feeds
+        for one in f.models
+    ]
+    if models:
+        console.print(_table(("FEED", "MODEL", "GAMES TO", "AGE", ""), models), "")
     cells = "{game}|{away} {away_score}-{home_score} {home}|{at}|{win}|{silent:,.0f} s|{model}"
     games = []
     for game in status.games[:MOST_SHOWN]:
@@ -152,6 +183,10 @@ def print_status(status: Status) -> None:
     console.print(
         f"Live games: {len(status.games):,}{more}. Rejected records: {status.rejected:,}."
     )
+
+
+def _days(count: int | None) -> str:
+    return "?" if count is None else f"{count:,} day{'s' * (count != 1)}"
 
 
 def _table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:

@@ -12,11 +12,12 @@ from hockey.errors import RinkcastError
 from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.kafka.reader import batches_to_end, place_of, topic_reader
-from streaming.kafka.topics import SETTINGS, ensure_topics
+from streaming.kafka.topics import SCORING, ensure_topics
 
 log = structlog.get_logger()
 
 Shown = dict[str, Any]  # a record of any topic, with any fields that a later release gave it
+TOPICS = [base for base in SCORING if base != "table"]
 HEADING = f"{'GAME':<12} {'CLOCK':<9}  {'SCORE':<13}  {'KIND':<9} WHAT"
 
 
@@ -28,9 +29,10 @@ async def records(
     for topic in topics:
         short = topic.removeprefix(f"{cluster.prefix}.").removeprefix("rinkcast.")
         base, _, feed = short.partition(".")
-        if base not in SETTINGS or base == "table" or (feed and base != "plays"):
-            known = ", ".join(name for name in SETTINGS if name != "table")
-            raise RinkcastError(f"no topic {topic!r}; choose from {known} and plays.FEED")
+        if base not in TOPICS or (feed and base != "plays"):
+            raise RinkcastError(
+                f"no topic {topic!r}; choose from {', '.join(TOPICS)} and plays.FEED"
+            )
         counts[cluster.name(base, feed)] = (await ensure_topics(cluster, [base], feed))[base]
     async with topic_reader(cluster, counts) as consumer:
         if history:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 import click
 
 from hockey.errors import RinkcastError
+from rinkcast.commands.models import publish, update
+from rinkcast.commands.options import DAY
 from rinkcast.commands.paper import ablate, plot
 from rinkcast.console import Program, command, game_paths, model_option, option
 
 if TYPE_CHECKING:
     from hockey.game import Game
 
-DAY = click.DateTime(["%Y-%m-%d"])
 since_option = option("--since", type=DAY, help="Leave out games before this day.")
 until_option = option("--until", type=DAY, help="Leave out games after this day.")
 TRAINING_PACKAGES = ("torch", "safetensors", "onnx", "sklearn", "matplotlib")
@@ -35,7 +36,7 @@ class Trainer(Program):
 @click.group(cls=Trainer)
 @click.version_option(package_name="rinkcast")
 def main() -> None:
-    """Train, judge and compile the model that rinkcast runs."""
+    """Train, judge, compile and publish the model that rinkcast runs."""
 
 
 def games_between(
@@ -170,7 +171,7 @@ def similar(
         click.echo(f"{cosine:5.2f}  {describe(peer)}, {peer.games} games{both}")
 
 
-for one in (train, evaluate, build, ablate, plot, similar):
+for one in (train, update, publish, evaluate, build, ablate, plot, similar):
     main.add_command(one)
 
 if __name__ == "__main__":

@@ -84,6 +84,13 @@ def decode_output(topic: str, value: bytes | None) -> AnyOutput:
             raise error from None
 
 
+def decode_as(kind: Any, value: bytes | None) -> Any:
+    """A record of a topic that steers things. Raises one of UNREADABLE."""
+    if (version := _decode_version(value or b"").version) != VERSION:
+        raise ValueError(unknown_version(version))
+    return msgspec.msgpack.decode(value or b"", type=kind)
+
+
 def decode_map(value: bytes | None) -> dict[str, Any]:
     """Any record as it was written, for showing to people."""
     try:

@@ -48,6 +48,14 @@ def model():
     return Model.load(engine="onnx")
 
 
+@pytest.fixture
+def other_bundle(tmp_path):
+    from tests.bundles import passing_over
+
+    passing_over("hit").save(tmp_path / "bundle")
+    return tmp_path / "bundle"
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 from aiokafka import AIOKafkaProducer
 
-from rinkcast.console import RINKCAST
+from rinkcast.console import RINKCAST, TRAINER
 from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.kafka.processes import child
@@ -87,7 +87,8 @@ class Rig(ExitStack):
         ]
 
     def command(self, name, *arguments):
-        return [*RINKCAST, name, *self.options, *map(str, arguments)]
+        program = TRAINER if name in ("update", "publish") else RINKCAST
+        return [*program, name, *self.options, *map(str, arguments)]
 
     def run(self, *arguments, **options):
         """Run `rinkcast ...` to its end."""

@@ -19,6 +19,7 @@ FORBIDDEN = {
     "streaming": {"trainer", "rinkcast", "torch", "engines.network"},
     "streaming.kafka": {"streaming.scoring", "streaming.worker", "streaming.gateway", "engines"},
     "streaming.scoring": {"streaming.kafka", "streaming.worker", "streaming.gateway", *KAFKA},
+    "streaming.models": {"streaming.worker", "streaming.gateway", "streaming.sources"},
     "streaming.worker": {"streaming.sources", "streaming.gateway"},
     "streaming.sources": {"streaming.worker", "streaming.gateway"},
     "streaming.gateway": {"streaming.worker", "streaming.sources"},

@@ -35,7 +35,16 @@ worker:
 
 models:
   claim: "" # a volume of bundles and games, which every pod must be able to mount
-  bundle: "" # a folder on it; the shipped model if empty. Changing it rolls the model out.
+  bundle: "" # a folder on it; workers then keep to it, and no update runs
+
+update: # a CronJob that learns from last night's games, and publishes the model
+  enabled: true
+  schedule: "0 10 * * *" # UTC
+  download: "" # a league, such as nhl, whose games to fetch; otherwise the feeds' are used
+  secret: rinkcast-trainer # as kafka.secret, for the one user who may write models; and `key`, for HockeyTech
+  storage: 2Gi
+  resources:
+    requests: {cpu: "1", memory: 2Gi}
 
 keda:
   enabled: false
@@ -44,7 +53,7 @@ keda:
 gateway:
   enabled: true
   replicas: 2
-  secret: rinkcast-gateway # with the key token
+  secret: rinkcast-gateway # with the key token, and control-token for the desk's controls
   serviceType: ClusterIP
   resources:
     requests: {cpu: 500m, memory: 512Mi}

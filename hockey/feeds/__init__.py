@@ -44,13 +44,16 @@ def _may_hold_games(file: Path) -> bool:
     return not sound or any(reader.recognises(start) for reader in READERS.values())
 
 
+def files_in(folder: Path) -> list[Path]:
+    return sorted(filter(_may_hold_games, folder.rglob("*")))
+
+
 def game_files(paths: Iterable[Path]) -> list[Path]:
     """The files named, and those in the folders named, at any depth and in order of name."""
     files = []
     for path in paths:
         if path.is_dir():
-            found = sorted(filter(_may_hold_games, path.rglob("*")))
-            if not found:
+            if not (found := files_in(path)):
                 raise RinkcastError(f"{path}: no game files ({', '.join(SUFFIXES)}) in this folder")
             files += found
         elif path.exists():

@@ -74,7 +74,7 @@ def _key(file: Path | None) -> str:
     return key.strip()
 
 
-def _provider(
+def provider_of(
     league: str, api: str | None, rules: Path | None, key_file: Path | None
 ) -> "Provider":
     from hockey.feeds.hockeytech.league import CLIENT_CODE, KNOWN, read_league
@@ -95,19 +95,32 @@ def _provider(
     return HockeyTech(api or HOCKEYTECH_API, settings, _key(key_file))
 
 
-def league_options(function: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that reach a league, and hand them to the command as `provider`."""
+def league_choices(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that reach a league, which are those of `provider_of`."""
     path = click.Path(path_type=Path, readable=False)
+    for add in (
+        option("--api", callback=_url, metavar="URL", help="A mirror of the league's API."),
+        option(
+            "--key-file", type=path, metavar="FILE", help="For HockeyTech; or set RINKCAST_KEY."
+        ),
+        option("--rules", type=path, metavar="FILE", help="A HockeyTech league's rules, in JSON."),
+        option(
+            "--league", default=NHL, type=str.lower, metavar="CODE", help="Or pwhl, ahl and so on."
+        ),
+    ):
+        function = add(function)
+    return function
 
-    @option("--league", default=NHL, type=str.lower, metavar="CODE", help="Or pwhl, ahl and so on.")
-    @option("--rules", type=path, metavar="FILE", help="A HockeyTech league's rules, in JSON.")
-    @option("--key-file", type=path, metavar="FILE", help="For HockeyTech; or set RINKCAST_KEY.")
-    @option("--api", callback=_url, metavar="URL", help="A mirror of the league's API.")
+
+def league_options(function: Callable[..., None]) -> Callable[..., None]:
+    """The same, handed to the command as `provider`."""
+
+    @league_choices
     @functools.wraps(function)
     def with_provider(
         api: str | None, rules: Path | None, key_file: Path | None, **rest: Any
     ) -> None:
-        function(provider=_provider(rest["league"], api, rules, key_file), **rest)
+        function(provider=provider_of(rest["league"], api, rules, key_file), **rest)
 
     return with_provider
 

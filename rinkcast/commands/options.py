@@ -14,10 +14,11 @@ from hockey.errors import RinkcastError
 from rinkcast.console import option
 
 T = TypeVar("T")
+DAY = click.DateTime(["%Y-%m-%d"])
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-def _topic_part(context: click.Context, parameter: click.Parameter, text: str | None) -> str | None:
+def topic_part(context: click.Context, parameter: click.Parameter, text: str | None) -> str | None:
     if text and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}", text):
         raise click.BadParameter("use up to 63 letters, digits, dots, hyphens and underscores")
     return text or None
@@ -47,7 +48,12 @@ odds_option = option(
     callback=_odds,
     help="Pregame odds to start forecasts from: a CSV file with the columns game and home_win.",
 )
-feed_option = option("--feed", callback=_topic_part, help="A rink's feed, with workers of its own.")
+feed_option = option("--feed", callback=topic_part, help="A rink's feed, with workers of its own.")
+pinned_model_option = option(
+    "--model",
+    type=click.Path(path_type=Path),
+    help="Keep to this bundle.  [default: the published one, or else the shipped one]",
+)
 engine_option = option(
     "--engine",
     default="auto",
@@ -57,7 +63,7 @@ engine_option = option(
 
 _CLUSTER_OPTIONS = (
     option("--brokers", default="127.0.0.1:9092", callback=_addresses, help="HOST:PORT of Kafka."),
-    option("--prefix", callback=_topic_part, help="Put before every topic, as for a rehearsal."),
+    option("--prefix", callback=topic_part, help="Put before every topic, as for a rehearsal."),
     option("--partitions", default=8, type=click.IntRange(1, 1024), help="Of new topics."),
     option("--replication", type=click.IntRange(1), help="Of new topics.  [default: up to 3]"),
     option("--tls", is_flag=True, help="Connect with TLS."),

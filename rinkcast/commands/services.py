@@ -8,8 +8,14 @@ from typing import TYPE_CHECKING
 import click
 
 from hockey.errors import RinkcastError
-from rinkcast.commands.options import cluster_options, engine_option, feed_option, run
-from rinkcast.console import command, model_option, option
+from rinkcast.commands.options import (
+    cluster_options,
+    engine_option,
+    feed_option,
+    pinned_model_option,
+    run,
+)
+from rinkcast.console import command, option
 
 if TYPE_CHECKING:
     from streaming.kafka.cluster import Cluster
@@ -35,7 +41,7 @@ def broker(port: int, dir: Path) -> None:
 
 @command()
 @feed_option
-@model_option
+@pinned_model_option
 @engine_option
 @option("--http-port", type=click.IntRange(1, 65535), help="Serve /healthz, /readyz and /metrics.")
 @option("--http-host", default="127.0.0.1", help="Where --http-port listens.")
@@ -58,11 +64,13 @@ def worker(
     """Score a feed's plays. Several workers of one feed share its games."""
     from engines.bundle import Bundle
     from engines.model import Model
+    from rinkcast.loading import load_published
     from streaming.worker.process import Worker
 
     http = (http_host, http_port) if http_port else None
     Bundle.open(model)  # a damaged one is named even if the broker is down too
-    run(Worker(cluster, feed).run(lambda: Model.load(model, engine), http, patience))
+    prepare = None if model else load_published
+    run(Worker(cluster, feed).run(lambda: Model.load(model, engine), prepare, http, patience))
 
 
 def _origins(
@@ -96,7 +104,7 @@ def _token(context: click.Context, parameter: click.Parameter, text: str | None)
     type=click.IntRange(1, 3600),
     help="Seconds without a sign of life before a game is stale.",
 )
-@model_option
+@pinned_model_option
 @cluster_options
 def gateway(
     cluster: "Cluster",
@@ -112,4 +120,13 @@ def gateway(
     from streaming.gateway.http.access import Access
     from streaming.gateway.server import serve
 
-    run(serve(cluster, Bundle.open(model), Access(token, allow_origin), host, port, stale_after))
+    run(
+        serve(
+            cluster,
+            Bundle(model) if model else None,
+            Access(token, allow_origin),
+            host,
+            port,
+            stale_after,
+        )
+    )

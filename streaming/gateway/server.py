@@ -14,6 +14,7 @@ from streaming.gateway.http.access import Access, is_loopback
 from streaming.gateway.http.api import Api, Refusal, json_response
 from streaming.gateway.http.streams import Streams
 from streaming.gateway.intake.archive import Archive
+from streaming.gateway.intake.bundles import Bundles
 from streaming.gateway.intake.topics import Intake
 from streaming.kafka.cluster import Cluster
 from streaming.listener import listening
@@ -50,18 +51,24 @@ def application(api: Api, access: Access) -> web.Application:
 
 
 async def serve(
-    cluster: Cluster, bundle: Bundle, access: Access, host: str, port: int, stale_after: float
+    cluster: Cluster,
+    bundle: Bundle | None,
+    access: Access,
+    host: str,
+    port: int,
+    stale_after: float,
 ) -> None:
     intake = Intake(cluster, stale_after)
     archive = Archive(intake)
     streams = Streams(intake, archive)
-    app = application(Api(intake, archive, streams, bundle), access)
+    bundles = Bundles(cluster, bundle)
+    app = application(Api(intake, archive, streams, bundles), access)
     gc.freeze()  # a full collection over the libraries' objects would hold up every stream
     if not access.token and not is_loopback(host):
         log.warning("anyone who can reach this port can read; --token prevents that")
     try:
         async with listening(app, host, port), asyncio.TaskGroup() as tasks:
-            for work in (intake.run(streams.changed), archive.run(), streams.run()):
+            for work in (intake.run(streams.changed), archive.run(), streams.run(), bundles.run()):
                 tasks.create_task(work)
             await intake.caught_up.wait()
             log.info("gateway ready", url=f"http://{f'[{host}]' if ':' in host else host}:{port}/")

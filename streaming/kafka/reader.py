@@ -1,7 +1,7 @@
 """Reading whole topics without a consumer group, as `tail`, `status` and the gateway do."""
 
 import zlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -59,7 +59,7 @@ async def batches_to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[list[Consu
             yield records
 
 
-async def read_to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[ConsumerRecord]:
+async def read_to_end(consumer: AIOKafkaConsumer) -> AsyncGenerator[ConsumerRecord, None]:
     async for records in batches_to_end(consumer):
         for record in records:
             yield record

@@ -33,7 +33,10 @@ SETTINGS: dict[str, dict[str, Any]] = {
     | _TIMED,
     # Recovery reads all of it, so it is compacted early and often.
     "table": {"cleanup.policy": "compact", "segment.ms": 600_000, "min.cleanable.dirty.ratio": 0.1},
+    "models": {"cleanup.policy": "compact", "segment.ms": 24 * HOUR_MS},
 }
+FIXED_PARTITIONS = {"models": 2}
+SCORING = [base for base in SETTINGS if base not in FIXED_PARTITIONS]  # which a worker must have
 ESSENTIAL = ("cleanup.policy", "retention.ms")  # a cluster may refuse any other
 _REFUSALS = (errors.PolicyViolationError.errno, errors.InvalidConfigurationError.errno)
 PER_FEED = ("plays", "table")
@@ -58,7 +61,7 @@ async def ensure_topics(
         await _check(admin, existing, found, replication)
         for base, name in names.items():
             if name not in found:
-                partitions = cluster.partitions
+                partitions = FIXED_PARTITIONS.get(base, cluster.partitions)
                 if base == "table":
                     partitions = len(found.get(names["plays"], range(partitions)))
                 await _create(admin, name, base, partitions, replication)
@@ -82,6 +85,18 @@ async def layouts(admin: AIOKafkaAdminClient) -> dict[str, list[dict[str, Any]]]
     # Asking for topics by name would let a broker auto-create them with its own settings.
     topics = await admin.describe_topics()
     return {topic["topic"]: topic["partitions"] for topic in topics if topic["partitions"]}
+
+
+def feeds_among(cluster: Cluster, topics: Iterable[str]) -> dict[str, str | None]:
+    """The input topics, each with its feed's name."""
+    plays = cluster.name("plays")
+    found = sorted(topic for topic in topics if f"{topic}.".startswith(f"{plays}."))
+    return {topic: topic.removeprefix(plays)[1:] or None for topic in found}
+
+
+async def feeds_of(cluster: Cluster) -> list[str | None]:
+    async with cluster.connect(AIOKafkaAdminClient) as admin:
+        return [*feeds_among(cluster, await layouts(admin)).values()]
 
 
 async def _create(

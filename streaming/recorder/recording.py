@@ -39,6 +39,7 @@ class Recording(Struct):
     told: str | None = None  # the doubt that was last logged
     saved_run: int | None = None  # the run that its file holds
     saved_from: int | None = None  # the game second of that file's first play
+    saved_live: bool = False  # that file is of no replay
 
     def start(self, run: int, bookmark: Bookmark) -> None:
         self.run, self.log, self.told = run, GameLog(), None
@@ -70,6 +71,8 @@ class Recording(Struct):
         """The game if it is finished and whole, and any cause to doubt it."""
         header, plays = self.log.header, self.log.plays
         cause = next((gap.cause for gap in self.gaps if gap.run == self.run), self.cut)
+        if self.saved_live and header and header.replay:
+            return None, None
         if cause or not plays:
             return None, cause
         if header is None:
@@ -82,7 +85,7 @@ class Recording(Struct):
         late = self.saved_from is not None and first - self.saved_from >= LEAP_SECONDS
         if late and self.run != self.saved_run and header.coverage != "goals":
             return None, "its run lacks the start of the game, which an earlier run had"
-        self.saved_run, self.saved_from = self.run, first
+        self.saved_run, self.saved_from, self.saved_live = self.run, first, not header.replay
         return Game(self.game, header, plays), None
 
     def _is_shown_whole(self, changes: Changes) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Raw
 from msgspec.structs import asdict
 
-from engines.model import Predictions
+from engines.model import Model, Predictions
 from hockey.forecast.chain import LIKELIEST
 from hockey.game import Header, Play
 from hockey.scoreboard import clock_face
@@ -71,8 +71,8 @@ class Numbers:
 class Captions:
     """What a header adds to records, so that a graphic needs no join."""
 
-    def __init__(self, header: Header) -> None:
-        self.header = header
+    def __init__(self, header: Header, model: Model) -> None:
+        self.header, self.model_date = header, model.bundle.last_date(header)
         self.names: dict[str | None, str] = {player.id: player.name for player in header.roster}
         parts = {name: asdict(getattr(header, name)) for name in ("home", "away", "rules", "rink")}
         roster = [asdict(player) for player in header.roster]

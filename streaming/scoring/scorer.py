@@ -126,9 +126,11 @@ class Tally:
 
 
 class Scorer:
-    def __init__(self, model: Model, decimals: int | None = None) -> None:
+    def __init__(
+        self, model: Model, decimals: int | None = None, tally: Tally | None = None
+    ) -> None:
         self.model = model
-        self.tally = Tally()
+        self.tally = tally or Tally()
         self.rows = 0  # waiting for `flush`
         self.behind: dict[GameState, Arrears] = {}  # waiting for `advance`, in turn
         self._decimals = decimals
@@ -189,7 +191,7 @@ class Scorer:
             game.features.opening()
             for play in game.log.plays:
                 game.features.step(play)
-            game.captions, game.memory = Captions(game.log.header), memory
+            game.captions, game.memory = Captions(game.log.header, self.model), memory
 
     def flush(self) -> list[AnyOutput]:
         """The records of all that was applied: those of plays first, then one for each game."""
@@ -250,7 +252,7 @@ class Scorer:
         Each step queues `at_once` plays, of the game as it stood at the first step.
         """
         plays, version = game.log.plays.copy(), Version.of(game, rev)
-        game.features, game.captions = self.model.features(header), Captions(header)
+        game.features, game.captions = self.model.features(header), Captions(header, self.model)
         start = Memory(self.model.initial_state())
         stretch = self._begin(Stretch(game, game.features, game.captions, start))
         stretch.retractions = self._retractions(game, header, edit, rev)
@@ -326,6 +328,7 @@ class Scorer:
             doubt=version.doubt or board.doubt(version.newest),
             draw=draw,
             scorers=[*starmap(NextScorer, scorers)],
+            model_date=captions.model_date,
         )
 
     def _write_plays(

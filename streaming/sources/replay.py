@@ -63,7 +63,8 @@ class Pace:
 def _take_up(game: Game) -> Changes:
     """The record that opens a new run of the game."""
     log.info("replaying", game=game.id, plays=len(game.plays), simulated=game.header.simulated)
-    return _beating(Changes(wire.VERSION, game.id, wire.now_ms(), game.header))
+    header = msgspec.structs.replace(game.header, replay=True)
+    return _beating(Changes(wire.VERSION, game.id, wire.now_ms(), header))
 
 
 def _beating(changes: Changes) -> Changes:

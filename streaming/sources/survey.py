@@ -10,7 +10,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.kafka.reader import read_to_end, seek_to_time, topic_reader
-from streaming.kafka.topics import layouts
+from streaming.kafka.topics import feeds_among, layouts
 from streaming.records import Changes
 
 # Kafka headers on input records, which tell our own producers' runs apart.
@@ -27,8 +27,8 @@ async def recent_input(
     """The games' records since then that a worker would not refuse out of hand."""
     async with cluster.connect(AIOKafkaAdminClient) as admin:
         found = await layouts(admin)
-    prefix, keys = cluster.name("plays") + ".", {game.encode() for game in games}
-    feeds = {topic: len(parts) for topic, parts in found.items() if f"{topic}.".startswith(prefix)}
+    keys = {game.encode() for game in games}
+    feeds = {topic: len(found[topic]) for topic in feeds_among(cluster, found)}
     async with topic_reader(cluster, feeds, fetch_max_wait_ms=10) as consumer:
         await seek_to_time(consumer, dict.fromkeys(consumer.assignment(), since))
         async for record in read_to_end(consumer):

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterable, Iterator
 from contextlib import suppress
 
 from streaming.worker import metrics
@@ -19,6 +19,7 @@ class Agent:
         self._games, self._with = games, games.services
         self._checkpoints = Checkpoints(games)
         self._ending, self._fell_behind = asyncio.Event(), asyncio.Event()
+        self._outdated: Iterator[str] = iter(())  # scores a game again with each step
 
     async def score(self, fetch: Fetch) -> None:
         """Faust calls this with each fetch of the plays topic."""
@@ -39,20 +40,27 @@ class Agent:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._ending.wait(), CHECKPOINT_SECONDS)
                 await self._checkpoints.take(last := self._ending.is_set())
-        self._with.scorer.behind.clear()
+                if not self._ending.is_set() and await self._checkpoints.change_model():
+                    self._outdated = self._games.rescore_outdated()
+                    self._fell_behind.set()
+        for scorer in self._games.scorers:
+            scorer.behind.clear()
 
     def end(self) -> None:
         self._ending.set()
         self._fell_behind.set()
 
     async def _catch_up(self) -> None:
-        """Score the games that a flood of corrections has put behind, a slice at a time."""
+        """Score the games that a new model or a flood of corrections has put behind, bit by bit."""
         while await self._fell_behind.wait():
             async with self._games.lock:
                 if self._ending.is_set():
                     return
                 self._fell_behind.clear()
-                self._with.scorer.advance(time.time())
+                for scorer in self._games.scorers:
+                    scorer.advance(time.time())
+                if next(self._outdated, None):
+                    self._fell_behind.set()
                 await self._publish()
             await asyncio.sleep(SLICE_PAUSE_SECONDS)
 
@@ -65,11 +73,12 @@ class Agent:
 
     async def _publish(self) -> None:
         """Run the engine over all that is queued, and hand its records to the producer."""
-        scorer, records = self._with.scorer, []
-        if scorer.rows:
-            metrics.BATCH.observe(scorer.rows)
-            with metrics.ENGINE.time():
-                records = scorer.flush()
-        if scorer.behind:
-            self._fell_behind.set()
+        records = []
+        for scorer in self._games.scorers:
+            if scorer.rows:
+                metrics.BATCH.observe(scorer.rows)
+                with metrics.ENGINE.time():
+                    records += scorer.flush()
+            if scorer.behind:
+                self._fell_behind.set()
         await self._with.publisher.publish([*records, *self._games.take_notices()])

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
 
 import structlog
@@ -17,6 +17,7 @@ from streaming.worker.faust_app import App, Fetch, Offsets
 from streaming.worker.health import Health
 from streaming.worker.partition import PartitionGames
 from streaming.worker.publisher import Publisher
+from streaming.worker.rollout import Rollout
 from streaming.worker.table import Marks
 
 log = structlog.get_logger()
@@ -30,21 +31,22 @@ class Services:
     lookups: AIOKafkaConsumer  # of offsets and single records, which no long poll holds up
     producer: AIOKafkaProducer  # of the changelog; the publisher's outputs never queue behind it
     publisher: Publisher
-    scorer: Scorer
+    rollout: Rollout
     health: Health
 
 
 class Assignment:
     """Its generators pause whenever the scorer's work so far should be published."""
 
-    def __init__(self, services: Services, parts: Iterable[TopicPartition]) -> None:
+    def __init__(self, services: Services, scorers: Mapping[TopicPartition, Scorer]) -> None:
         self.services = services
         self.lock = asyncio.Lock()  # held from applying records until their outputs are queued
-        rows, scorer = services.app.games.rows, services.scorer
+        rows = services.app.games.rows
         self.partitions = {
             part: PartitionGames(part.topic, part.partition, rows, scorer, time.time())
-            for part in parts
+            for part, scorer in scorers.items()
         }
+        self.scorers = {*scorers.values()}  # more than one only in the middle of a roll-out
         # An earlier owner may have published outputs, after these marks, up to these inputs.
         self.inherited: dict[TopicPartition, Marks] = {
             part: games.saved.marks
@@ -56,11 +58,30 @@ class Assignment:
         services.publisher.skip_published(list(self.inherited.values()))
 
     async def take_up(self) -> AsyncIterator[object]:
-        for games in self.partitions.values():
-            for game in games.rescore_outdated():
-                yield game
+        for game in self.rescore_outdated():
+            yield game
         async for lost in self._find_places():
             yield lost
+
+    def rescore_outdated(self) -> Iterator[str]:
+        for games in self.partitions.values():
+            yield from games.rescore_outdated()
+
+    @property
+    def behind(self) -> bool:
+        return any(scorer.behind for scorer in self.scorers)
+
+    def change_model(self, scorer: Scorer, in_mid_game: bool) -> bool:
+        """Of the partitions that may, under the lock. False if there are none."""
+        changed = False
+        for part, games in self.partitions.items():
+            if games.scorer.model.id == scorer.model.id or part in self.inherited or self.behind:
+                continue
+            if in_mid_game or not games.has_game_in_progress(time.time()):
+                games.change_model(scorer)
+                changed = True
+        self.scorers = {games.scorer for games in self.partitions.values()}
+        return changed
 
     async def receive(self, fetch: Fetch) -> AsyncIterator[object]:
         if fetch.troubled and self._seeks:
@@ -68,7 +89,7 @@ class Assignment:
                 yield lost
         if fetch.seeks != self._seeks:
             return
-        scorer, now = self.services.scorer, time.time()
+        now = time.time()
         for part, position in fetch.positions.items():
             self.partitions[part].position = position
         for part, records in fetch.records.items():
@@ -80,7 +101,7 @@ class Assignment:
                         yield game
                 else:
                     games.receive(one.offset, one.key, one.value, one.timestamp or 0, now)
-                if scorer.rows >= FULL_ROWS:
+                if games.scorer.rows >= FULL_ROWS:
                     yield None
             games.landmark = landmark_of(records[-1])
         if sent := [records[0].timestamp for records in fetch.records.values()]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, MutableMapping
 from typing import Any, NamedTuple
 
 import aiokafka
@@ -24,6 +24,7 @@ TABLE_FETCH_BYTES = 2**20
 FETCH_WAIT_MS = 250  # Faust's 1500 holds up every other request behind a fetch
 
 Offsets = dict[aiokafka.TopicPartition, int]
+Commits = dict[aiokafka.TopicPartition, tuple[int, str]]  # each offset with its metadata
 
 
 class Fetch(NamedTuple):
@@ -111,7 +112,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         consumer.pause(*assigned)
         consumer.resume(*(part for part in assigned if part in wanted))
 
-    async def commit_quietly(self, offsets: Mapping[aiokafka.TopicPartition, int]) -> bool:
+    async def commit_quietly(self, offsets: Commits) -> bool:
         """Faust's own commit crashes the app when a rebalance refuses it."""
         try:
             await self._ensure_consumer().commit(offsets)
@@ -260,7 +261,7 @@ class App(faust.App):
         assert isinstance(self.consumer, _Consumer)
         return await self.consumer.read_plays(offsets)
 
-    async def commit_offsets(self, offsets: Mapping[aiokafka.TopicPartition, int]) -> bool:
+    async def commit_offsets(self, offsets: Commits) -> bool:
         thread: _Thread = self.consumer._thread  # type: ignore[attr-defined]
         return bool(await thread.call_thread(thread.commit_quietly, offsets))
 

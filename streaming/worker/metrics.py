@@ -1,18 +1,25 @@
 """The worker's Prometheus metrics."""
 
+import math
 import time
 from collections.abc import Iterator
+from datetime import date
 
 from prometheus_client import REGISTRY, Counter, Gauge, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from engines.model import Model
 from streaming.scoring.scorer import Tally
 from streaming.worker.partition import PACED_SECONDS, PartitionGames
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 INFO = Gauge("rinkcast_worker_info", "Always 1.", ["feed", "model", "engine", "device"])
+MODEL_AGE = Gauge("rinkcast_model_age_seconds", "Since the day of the model's latest game.")
+MODEL_REFUSED = Gauge(
+    "rinkcast_model_refused", "1 while the newest published model cannot run here."
+)
 READY = Gauge("rinkcast_ready", "1 while the worker has recovered its games and is scoring.")
 RESTARTS = Gauge("rinkcast_restarts", "Times this worker dropped everything and recovered.")
 LAG = Gauge("rinkcast_lag_records", "Input records not yet scored.", ["partition"])
@@ -38,6 +45,14 @@ _TALLIES = {
     "goals": "Goals among new plays.",
     "xg": "Expected goals of new plays.",
 }
+
+
+def show_model(feed: str | None, model: Model) -> None:
+    """One series for each worker, since the alerts join on it."""
+    INFO.clear()
+    INFO.labels(feed or "", model.id, model.engine_name, model.device).set(1)
+    last = model.bundle.last_date()
+    MODEL_AGE.set((date.today() - last).total_seconds() if last else math.nan)
 
 
 class TallyCollector(Collector):

@@ -13,6 +13,7 @@ from streaming.scoring.game_log import Edit, GameLog
 from streaming.scoring.scorer import REVISION, GameState, Scorer
 from streaming.wire import EPOCH, Rejection
 from streaming.worker import table
+from streaming.worker.restoring import KEEP_FINISHED_SECONDS, KEEP_UNFINISHED_SECONDS, restore
 from streaming.worker.stored_game import Change, StoredGame
 from streaming.worker.table import Write
 
@@ -21,9 +22,7 @@ log = structlog.get_logger()
 MAX_UNFINISHED = 2_000  # games in a partition
 MAX_FINISHED = 256
 MAX_GAME_BYTES = 32 * 2**20  # of the changes to one run
-KEEP_FINISHED_SECONDS = 24 * 3600
-KEEP_UNFINISHED_SECONDS = 48 * 3600
-GRACE_SECONDS = 60  # heartbeats are not stored, so a new owner waits to hear one
+ABANDONED_SECONDS = 3600  # of silence, after which a game no longer holds a new model back
 WARM_SECONDS = 3  # a finished game stays unpacked this long
 PACED_SECONDS = 60  # a run that lasts this long is no backfill
 REMINDER_SECONDS = 600  # heartbeats expire, and a gateway that starts later must know too
@@ -42,20 +41,17 @@ class PartitionGames:
         scorer: Scorer,
         now: float,
     ) -> None:
-        self._topic, self._partition, self._rows, self._scorer = topic, partition, rows, scorer
+        self._topic, self._partition, self._rows, self.scorer = topic, partition, rows, scorer
         self._place = f"{topic}/{partition}"
-        self._model = f"{scorer.model.id}/{REVISION}"
-        self.entries: dict[str, StoredGame] = {}
-        self.unfinished: set[str] = set()
-        self._markers: dict[str, table.Marker] = {}
+        found = restore(rows, partition, self._place, now)
+        self.entries, self.unfinished, self.saved = found.entries, found.unfinished, found.saved
+        self._markers, self._obsolete, self.epoch = found.markers, found.obsolete, found.epoch
+        if self.saved:
+            self.epoch += (self.saved.model, self.saved.epoch) != (self._model, self.epoch)
         self._changed: set[str] = set()
         self._new_markers: set[str] = set()
-        self._obsolete: list[bytes] = []
         self._notices: list[Heartbeat | Rejected] = []
         self._reminded = now - REMINDER_SECONDS
-        self.saved: table.Checkpoint | None = None
-        self.epoch = 0
-        self._restore(now)
         # These two are Kafka's offsets. All others have the shift added, so that they only rise.
         self.position = self.saved.position if self.saved else 0
         self.landmark: Landmark | None = self.saved.landmark if self.saved else None
@@ -87,15 +83,29 @@ class PartitionGames:
         notices, self._notices = self._notices, []
         return notices
 
+    def has_game_in_progress(self, now: float) -> bool:
+        heard = (self.entries[game] for game in self.unfinished)
+        return any(
+            entry.headed
+            and now - entry.touched < ABANDONED_SECONDS
+            and self._state(entry).log.plays
+            for entry in heard
+        )
+
+    def change_model(self, scorer: Scorer) -> None:
+        """After a flush, with no game behind. It must be saved before anything more is scored."""
+        self.scorer, self.epoch = scorer, self.epoch + 1
+        log.info("model changed", partition=self._partition, model=scorer.model.id)
+
     def rescore_outdated(self) -> Iterator[str]:
         """Queue, one game at a time, the unfinished games that another model published."""
         for game in sorted(self.unfinished):
-            entry = self.entries[game]
-            if entry.epoch < self.epoch:
+            entry = self.entries.get(game)  # input may have come since the last one
+            if entry and entry.epoch < self.epoch:
                 state, entry.epoch = self._state(entry), self.epoch
-                self._scorer.rescore(state, entry.rev)
+                self.scorer.rescore(state, entry.rev)
                 self._changed.add(game)
-                log.info("game rescored", game=game, model=self._scorer.model.id)
+                log.info("game rescored", game=game, model=self.scorer.model.id)
                 yield game
 
     def lose_until(self, position: int, cause: str, now: float) -> Iterator[str]:
@@ -122,7 +132,7 @@ class PartitionGames:
         for game, entry in list(self.entries.items()):
             unfinished = game in self.unfinished
             keep = KEEP_UNFINISHED_SECONDS if unfinished else KEEP_FINISHED_SECONDS
-            if entry.state in self._scorer.behind:
+            if entry.state in self.scorer.behind:
                 continue
             if caught_up and now - entry.touched > keep:
                 self._retire(entry, f"nothing was heard of it for {keep // 3600} hours")
@@ -179,6 +189,10 @@ class PartitionGames:
                 entry.state = None
         return writes
 
+    @property
+    def _model(self) -> str:
+        return f"{self.scorer.model.id}/{REVISION}"
+
     def _known(self) -> list[StoredGame | table.Marker]:
         return [*self.entries.values(), *self._markers.values()]
 
@@ -186,48 +200,7 @@ class PartitionGames:
         return table.key(self._partition, *parts)
 
     def _state(self, entry: StoredGame) -> GameState:
-        return entry.unpacked(self._rows, self._partition, self._scorer, self.epoch)
-
-    def _restore(self, now: float) -> None:
-        prefix = self._key() + b"/"
-        segments, heads = [], {}
-        for key in [key for key in self._rows if key.startswith(prefix)]:
-            match row := table.decode(key, self._rows[key]):
-                case table.Checkpoint():
-                    self.saved = row
-                case _ if wire.is_far_ahead(row.run, now):
-                    self._obsolete.append(key)
-                case table.Segment():
-                    segments.append((key, row))
-                case table.Head():
-                    heads[row.game] = key
-                case table.Marker():
-                    self._markers[row.game] = row
-        segments.sort(key=lambda pair: (pair[1].run, pair[1].offset, pair[1].epoch), reverse=True)
-        for key, segment in segments:
-            game, marker = segment.game, self._markers.get(segment.game)
-            if game not in self.entries and not (marker and marker.run >= segment.run):
-                keep = KEEP_FINISHED_SECONDS if segment.final else KEEP_UNFINISHED_SECONDS
-                touched = max(segment.written, now - keep + GRACE_SECONDS)
-                self.entries[game] = StoredGame(
-                    *(game, segment.run, segment.epoch, touched, self._place, segment.origin),
-                    offset=segment.offset,
-                    gaps=segment.gaps,
-                    headed=segment.headed,
-                )
-                if not segment.final:
-                    self.unfinished.add(game)
-            entry = self.entries.get(game)
-            if entry and entry.run == segment.run:
-                entry.keys.append(key)
-                entry.size += segment.size
-                entry.met = segment.written
-            else:
-                self._obsolete.append(key)
-        self._obsolete += [key for game, key in heads.items() if game not in self.entries]
-        if self.saved:
-            self.epoch = max([self.saved.epoch, *(segment.epoch for _, segment in segments)])
-            self.epoch += (self.saved.model, self.saved.epoch) != (self._model, self.epoch)
+        return entry.unpacked(self._rows, self._partition, self.scorer, self.epoch)
 
     def _admit(self, changes: Changes, offset: int, sent: int, now: float) -> StoredGame | None:
         """The entry that a record belongs to, or None if it was applied before a restart."""
@@ -307,11 +280,11 @@ class PartitionGames:
                 log.warning("game in doubt", game=entry.game, run=entry.run, cause=doubt)
             state.doubt = doubt
         edit = edit or state.log.no_edit()
-        self._scorer.score(state, edit.from_the_start() if outdated else edit, entry.rev, now)
+        self.scorer.score(state, edit.from_the_start() if outdated else edit, entry.rev, now)
         self._note_status(entry)
 
     def _note_status(self, entry: StoredGame) -> None:
-        if not entry.state or entry.state in self._scorer.behind:
+        if not entry.state or entry.state in self.scorer.behind:
             return
         if not entry.state.final:
             self.unfinished.add(entry.game)
@@ -367,7 +340,7 @@ class PartitionGames:
         entry = known if isinstance(known, StoredGame) else None
         placed = entry if entry and entry.headed else None
         lacking = tuple(gap for gap in known.gaps if gap.run == known.run)
-        stamp = known.game, known.run, self._scorer.model.id, self.epoch * EPOCH + offset
+        stamp = known.game, known.run, self.scorer.model.id, self.epoch * EPOCH + offset
         notice = Heartbeat(
             wire.VERSION,
             "heartbeat",
@@ -398,7 +371,7 @@ class PartitionGames:
             self.unfinished.discard(game)
             self._changed.discard(game)
             if entry.state:
-                self._scorer.behind.pop(entry.state, None)
+                self.scorer.behind.pop(entry.state, None)
 
     def _rejection(
         self, cause: str, offset: int, key: bytes | None, value: bytes | None

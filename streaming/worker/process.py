@@ -5,19 +5,21 @@ import gc
 import os
 from collections.abc import AsyncIterable, Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
 from faust.types import TP
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from engines.model import Model
 from streaming.kafka.cluster import Cluster, Unreachable
 from streaming.kafka.producer import BATCH_BYTES
-from streaming.kafka.topics import SETTINGS, ensure_topics
+from streaming.kafka.topics import SCORING, ensure_topics
 from streaming.listener import listening
-from streaming.scoring.scorer import Scorer
+from streaming.models.notes import notes_in
+from streaming.records.models import ModelNote
 from streaming.worker import metrics, table
 from streaming.worker.agent import Agent
 from streaming.worker.assignment import Assignment, Services
@@ -25,11 +27,16 @@ from streaming.worker.faust_app import App, Fetch
 from streaming.worker.health import Health, endpoints
 from streaming.worker.lease import Lease
 from streaming.worker.publisher import Publisher
+from streaming.worker.restoring import checkpoint_of
+from streaming.worker.rollout import Prepare, Rollout
 from streaming.worker.supervisor import Supervisor
 
 log = structlog.get_logger()
 
 STOP_SECONDS = 10.0
+LOADING_SECONDS = 900.0
+
+T = TypeVar("T")
 
 
 class Worker:
@@ -43,21 +50,25 @@ class Worker:
         self._agent: tuple[Agent, asyncio.Task[None]] | None = None
 
     async def run(
-        self, load: Callable[[], Model], http: tuple[str, int] | None, patience: float
+        self,
+        load: Callable[[], Model],
+        prepare: Prepare | None,
+        http: tuple[str, int] | None,
+        patience: float,
     ) -> NoReturn:
         """Work until cancelled, then hand the games over and end the process."""
         async with AsyncExitStack() as stack:
             if http:
                 await stack.enter_async_context(listening(endpoints(self._health), *http))
             counts = await self._find_topics(patience if self._supervisor.restarts else 0)
-            scorer = Scorer(model := load())
-            metrics.TallyCollector(scorer.tally)
-            metrics.INFO.labels(self._feed or "", model.id, model.engine_name, model.device).set(1)
+            rollout = Rollout(self._cluster, self._feed, load(), prepare)
+            metrics.TallyCollector(rollout.tally)
+            await self._unhurried(rollout.start())
             self._health.working(advanced=False)
             self._supervisor.watch()
             app = App(self._cluster, self._feed, self._lease)
             try:
-                await self._assemble(app, scorer, counts, stack)
+                await self._assemble(app, rollout, counts, stack)
                 gc.freeze()
                 gc.set_threshold(100_000)  # records die young, and by their reference counts
                 await app.start()
@@ -76,10 +87,10 @@ class Worker:
             before=lambda _: self._health.working(advanced=False),
             reraise=True,
         )
-        return await retrying(ensure_topics, self._cluster, SETTINGS, self._feed)
+        return await retrying(ensure_topics, self._cluster, SCORING, self._feed)
 
     async def _assemble(
-        self, app: App, scorer: Scorer, counts: dict[str, int], stack: AsyncExitStack
+        self, app: App, rollout: Rollout, counts: dict[str, int], stack: AsyncExitStack
     ) -> None:
         app.games.on_restore = lambda: self._health.working(advanced=False)
 
@@ -100,13 +111,19 @@ class Worker:
             self._lease.guard(started := await stack.enter_async_context(connecting))
             return started
 
+        async def feed_notes() -> list[ModelNote]:
+            offsets = await admin.list_consumer_group_offsets(app.conf.id)
+            return notes_in(one for part, one in offsets.items() if part.topic == self._topic)
+
+        admin = await stack.enter_async_context(self._cluster.connect(AIOKafkaAdminClient))
+        rollout.feed_notes = feed_notes
         reader = await consumer(fetch_max_wait_ms=10)
         self._services = Services(
             app=app,
             lookups=await consumer(max_partition_fetch_bytes=1, fetch_max_wait_ms=1),
             producer=await producer(),
             publisher=Publisher(self._cluster, self._topic, counts, await producer(), reader),
-            scorer=scorer,
+            rollout=rollout,
             health=self._health,
         )
         signals: Any = app  # Faust's types allow its handlers no arguments
@@ -127,15 +144,32 @@ class Worker:
             del rows[key]
 
     async def _on_recovered(self, app: App, **signal: Any) -> None:
-        if self._assigned is None or self._supervisor.stopping or not app.recovered():
+        def current() -> bool:
+            return parts is self._assigned and not self._supervisor.stopping and app.recovered()
+
+        if (parts := self._assigned) is None or not current():
             return
-        parts, self._assigned = self._assigned, None
-        self._health.holding = bool(parts)
         try:
-            agent = Agent(Assignment(self._services, parts))
+            scorers = {}
+            for part in parts:
+                saved = checkpoint_of(app.games.rows, part.partition)
+                model = saved.model.partition("/")[0] if saved else None
+                scorers[part] = await self._unhurried(self._services.rollout.scorer_for(model))
+            if not current():  # another rebalance has begun while a model was loaded
+                return
+            self._assigned, self._health.holding = None, bool(parts)
+            agent = Agent(Assignment(self._services, scorers))
         except Exception as error:
             self._supervisor.fail(error)
         self._agent = agent, asyncio.create_task(self._or_recover(agent.run()))
+
+    async def _unhurried(self, work: Awaitable[T]) -> T:
+        """Building a TensorRT plan can take longer than a worker may otherwise stand still."""
+        task = asyncio.ensure_future(work)
+        async with asyncio.timeout(LOADING_SECONDS):
+            while not (await asyncio.wait([task], timeout=1))[0]:
+                self._health.working(advanced=False)
+        return task.result()
 
     async def _or_recover(self, work: Awaitable[None]) -> None:
         try:

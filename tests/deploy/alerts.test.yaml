@@ -35,6 +35,18 @@ tests:
           - exp_labels: {job: air, feed: east, severity: critical}
             exp_annotations: {summary: No worker is scoring feed "east".}
 
+  - name: an old model matters only while games are played
+    interval: 1m
+    input_series:
+      - {series: 'rinkcast_model_age_seconds{job="air",instance="a"}', values: 2000000x200}
+      - {series: 'rinkcast_plays_total{job="air",instance="a"}', values: 0+50x200}
+      - {series: 'rinkcast_model_age_seconds{job="summer",instance="b"}', values: 2000000x200}
+      - {series: 'rinkcast_plays_total{job="summer",instance="b"}', values: 0x200}
+    promql_expr_test:
+      - expr: count by (job) (ALERTS{alertname="RinkcastModelOld",alertstate="firing"})
+        eval_time: 3h
+        exp_samples: [{labels: '{job="air"}', value: 1}]
+
   - name: nothing is scraped
     input_series: []
     promql_expr_test:
@@ -61,6 +73,7 @@ tests:
       - {series: 'rinkcast_game_overdue_seconds{job="air",instance="a",game="2"}', values: 0+30x80}
       - {series: 'rinkcast_game_overdue_seconds{job="air",instance="a",game="3"}', values: 0x80}
       - {series: 'rinkcast_game_overdue_seconds{job="air",instance="b",game="3"}', values: 0x80}
+      - {series: 'rinkcast_model_refused{job="air",instance="a"}', values: 1x80}
       - {series: 'rinkcast_players_total{job="air",instance="a"}', values: 0+100x80}
       - {series: 'rinkcast_unknown_players_total{job="air",instance="a"}', values: 0+30x80}
       - {series: 'rinkcast_goals_total{job="air",instance="a"}', values: 0+7x80}
@@ -78,5 +91,6 @@ tests:
           - {labels: '{alertname="RinkcastWorkerUnready"}', value: 1}
           - {labels: '{alertname="RinkcastWorkerRestarting"}', value: 1}
           - {labels: '{alertname="RinkcastMixedModels"}', value: 1}
+          - {labels: '{alertname="RinkcastModelRefused"}', value: 1}
           - {labels: '{alertname="RinkcastUnknownPlayers"}', value: 1}
           - {labels: '{alertname="RinkcastXgDrift"}', value: 1}

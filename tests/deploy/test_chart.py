@@ -15,7 +15,7 @@ def render(*options):
 
 
 def pod_of(workload):
-    return workload["spec"]["template"]["spec"]
+    return workload["spec"].get("jobTemplate", workload)["spec"]["template"]["spec"]
 
 
 def settings(container, folder):
@@ -68,6 +68,23 @@ def test_each_feed_has_workers_and_is_scaled_on_its_own_lag(tmp_path):
             "scram_sha512",
         )
         assert ("TriggerAuthentication", trigger["authenticationRef"]["name"]) in objects
+
+
+def test_the_nightly_update_logs_in_as_a_user_of_its_own(tmp_path):
+    assert ("CronJob", "rinkcast-update") not in render(*LEAGUE)  # its workers keep to a bundle
+    objects = render(*LEAGUE, "--set", "models.bundle=,update.download=pwhl")
+    pod = pod_of(objects["CronJob", "rinkcast-update"])
+    (container,) = pod["containers"]
+    found = settings(container, tmp_path)
+    assert (found["download"], found["league"], found["prefix"]) == (True, "pwhl", "air")
+    assert {mount["name"] for mount in container["volumeMounts"]} == {
+        v["name"] for v in pod["volumes"]
+    }
+    assert ("PersistentVolumeClaim", "rinkcast-update") in objects
+    assert "rinkcast-kafka" not in json.dumps(pod)
+    assert [key for key, one in objects.items() if 'rinkcast-trainer"}' in json.dumps(one)] == [
+        ("CronJob", "rinkcast-update")
+    ]
 
 
 def test_a_token_takes_the_place_of_a_password(tmp_path):

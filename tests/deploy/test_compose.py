@@ -17,9 +17,9 @@ def services(**variables):
     return json.loads(tool("docker-compose", *arguments, env=os.environ | variables))["services"]
 
 
-def settings(service):
+def settings(service, program="rinkcast"):
     variables = {name: value for name, value in service["environment"].items() if value}
-    return parsed(["rinkcast", *service["command"]], variables)
+    return parsed([program, *service["command"]], variables)
 
 
 def test_services_fit_the_commands_and_each_other():
@@ -30,6 +30,9 @@ def test_services_fit_the_commands_and_each_other():
     assert f":{worker['http_port']}/readyz" in found["worker"]["healthcheck"]["test"][-1]
     assert gateway["port"] == found["gateway"]["ports"][0]["target"]
     assert gateway["token"] == "secret"
+    trainer = settings(found["trainer"], "rinkcast-trainer")
+    assert (trainer["brokers"], trainer["at"].hour) == (worker["brokers"], 10)
+    assert str(trainer["dir"]) == found["trainer"]["volumes"][0]["target"] in DOCKERFILE
 
 
 def test_ports_are_published_on_loopback_only():

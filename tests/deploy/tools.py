@@ -32,6 +32,9 @@ def parsed(words, variables):
         for variable, value in variables.items():
             patch.setenv(variable, value)
         parameters = command.make_context(name, arguments).params
-    known = {f"RINKCAST_{parameter.upper()}" for parameter in parameters} | {"RINKCAST_PASSWORD"}
+    known = {f"RINKCAST_{parameter.upper()}" for parameter in parameters} | {
+        "RINKCAST_PASSWORD",
+        "RINKCAST_KEY",
+    }
     assert {variable for variable in variables if variable.startswith("RINKCAST_")} <= known
     return parameters

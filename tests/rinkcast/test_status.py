@@ -1,7 +1,9 @@
 import json
+from datetime import date
 
 from msgspec.structs import replace
 
+from engines.bundle import Bundle
 from hockey.simulator.games import simulate
 from streaming import wire
 from streaming.records import Changes
@@ -35,6 +37,12 @@ def test_feeds_workers_lag_and_live_games(rig):
     rig.worker()
 
     found = wait_for(lambda: (found := status(rig))["feeds"][0]["lag"] == 0 and found)
+    bundle = Bundle.open()
+    age = (date.today() - bundle.last_date()).days
+    assert [feed.pop("models") for feed in found["feeds"]] == [
+        [{"model": bundle.id, "last_date": str(bundle.last_date()), "age_days": age, "remark": ""}],
+        [],
+    ]
     assert found["feeds"] == [
         {"feed": None, "partitions": 2, "workers": ["127.0.0.1"], "state": "stable", "lag": 0},
         {"feed": "east", "partitions": 2, "workers": [], "state": "no workers", "lag": 2},
@@ -46,4 +54,5 @@ def test_feeds_workers_lag_and_live_games(rig):
     assert lines[1:3] == ["(default) stable 1 2 0", "east no workers 0 2 2"]
     assert any(line.startswith("sim-1") and r"[/b]\x1b 1st" in line for line in lines)
     assert any(line.startswith("sim-1") and "(draw" in line for line in lines)
+    assert f"(default) {bundle.id} {bundle.last_date()} {age:,} days" in lines
     assert lines[-1] == "Live games: 1. Rejected records: 1."

@@ -11,7 +11,7 @@ from hockey.errors import RinkcastError
 from hockey.feeds import read_file
 from hockey.game import SHOT, SIDES, Game, Header, Play
 from hockey.scoreboard import Scoreboard
-from hockey.vocabulary import game_date
+from hockey.vocabulary import League, game_date
 from trainer.dataset import fixture
 
 LATE_DAYS = 7  # before a bundle's last day: a game may be mended, or fetched, after later ones
@@ -25,9 +25,8 @@ class Harvest:
     left_out: dict[str, str] = field(default_factory=dict)  # a game or a file, and why
 
 
-def first_day(bundle: Bundle, header: Header) -> date:
-    last = bundle.last_date(header)
-    return last - timedelta(LATE_DAYS) if last else date.min
+def first_day(league: League | None) -> date | None:
+    return league.seasons[-1].last - timedelta(LATE_DAYS) if league and league.seasons else None
 
 
 def screen(bundle: Bundle, games: Iterable[Game | tuple[Path, str]], since: date | None) -> Harvest:
@@ -40,7 +39,7 @@ def screen(bundle: Bundle, games: Iterable[Game | tuple[Path, str]], since: date
         header, day, key = game.header, game_date(game.header), fixture(game)
         league = bundle.vocabulary.league_of(header)
         counted = league and bundle.histories[league.index].has_counted(header)
-        early = day and day < (since or first_day(bundle, header))
+        early = day and day < (since or first_day(league) or date.min)
         if key in taken or ((counted or early) and key not in unseen):
             continue
         if cause := unfit(game):

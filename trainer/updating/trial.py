@@ -20,6 +20,7 @@ MEASURES = {
     "win_log_loss": ("the win chance's log loss", 0.002),
     "scorer_log_loss": ("the next scorer's log loss", 0.02),
 }
+MOST_LEVELS = 10  # a standard error is allowed on top, but few games excuse no more than this
 ODD_SHOTS = 0.01  # of log loss, by which xG must trail the plain share of goals to be no guide
 
 
@@ -34,6 +35,7 @@ class Comparison(Struct):
     serving: float
     candidate: float
     rise: Figure
+    allowed: float
     worse: bool
 
 
@@ -66,7 +68,8 @@ def compare(serving: Model, candidate: Model, games: Sequence[Game]) -> dict[str
         if counts.any() and (counts == new.counts[:, at]).all():  # early formats name no scorer
             rise = ratio(after - before, counts)
             was, now = (float(each.sum() / counts.sum()) for each in (before, after))
-            found[name] = Comparison(was, now, rise, not rise.value <= level)
+            allowed = min(level + (rise.high - rise.low) / 4, MOST_LEVELS * level)
+            found[name] = Comparison(was, now, rise, allowed, not rise.value <= allowed)
     return found
 
 

@@ -75,11 +75,24 @@ groups:
         annotations:
           summary: Worker {{ $labels.instance }} keeps restarting.
       - alert: RinkcastMixedModels
-        expr: count by (job) (group by (job, model) (rinkcast_worker_info)) > 1
+        expr: count by (job, feed) (group by (job, feed, model) (rinkcast_worker_info)) > 1
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: Workers have run different models for half an hour.
+          summary: Workers of one feed have run different models for half an hour.
+      - alert: RinkcastModelRefused
+        expr: rinkcast_model_refused > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Worker {{ $labels.instance }} cannot run the newest published model.
+      - alert: RinkcastModelOld
+        expr: |
+          max by (job) (rinkcast_model_age_seconds) > 14 * 86400
+          and sum by (job) (increase(rinkcast_plays_total[1d])) > 1000
+        for: 2h
+        labels: {severity: info}
+        annotations:
+          summary: Games are being played, and the model knows none of the last two weeks'.
       - alert: RinkcastUnknownPlayers
         expr: |
           sum by (job) (increase(rinkcast_unknown_players_total[1d]))

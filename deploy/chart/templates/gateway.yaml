@@ -29,6 +29,9 @@ spec:
             - name: RINKCAST_TOKEN
               valueFrom:
                 secretKeyRef: {name: {{ .Values.gateway.secret | quote }}, key: token}
+            - name: RINKCAST_CONTROL_TOKEN
+              valueFrom:
+                secretKeyRef: {name: {{ .Values.gateway.secret | quote }}, key: control-token, optional: true}
           ports:
             - {name: http, containerPort: 8080}
           startupProbe:

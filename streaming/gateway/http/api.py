@@ -11,13 +11,13 @@ from aiohttp import WSMsgType, web
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from engines.bundle import Bundle
 from engines.players import KnownPlayer
 from hockey.errors import RinkcastError
 from streaming.gateway.http import flat
 from streaming.gateway.http.embedding_map import project
 from streaming.gateway.http.streams import MAX_STREAMED_GAMES, Send, Streams
 from streaming.gateway.intake.archive import Archive
+from streaming.gateway.intake.bundles import Bundles
 from streaming.gateway.intake.topics import Intake
 from streaming.gateway.state import words
 from streaming.gateway.state.history import MAX_DELAY, Frame
@@ -61,8 +61,11 @@ def delay_of(request: web.Request) -> float:
 
 
 class Api:
-    def __init__(self, intake: Intake, archive: Archive, streams: Streams, bundle: Bundle) -> None:
-        self._intake, self._archive, self._streams, self._bundle = intake, archive, streams, bundle
+    def __init__(
+        self, intake: Intake, archive: Archive, streams: Streams, bundles: Bundles
+    ) -> None:
+        self._intake, self._archive, self._streams = intake, archive, streams
+        self._bundles = bundles
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -118,15 +121,18 @@ class Api:
             if league is not None:
                 raise Refusal(400, "give a league or a game, not both")
             frame, _ = await self._one(request)
-            if (league := self._bundle.league_of(frame.standing.read_header())) is None:
+            bundle = await self._bundles.of(frame.standing.model)
+            if (league := bundle.league_of(frame.standing.read_header())) is None:
                 raise Refusal(404, "the model knows no players of that game's league")
+        else:
+            bundle = await self._bundles.of(None)
         try:
-            player = self._bundle.player(id, league)
+            player = bundle.player(id, league)
         except RinkcastError as error:
             raise Refusal(404, str(error)) from None
-        similar = self._bundle.similar(id, LIKENESSES, player.league)
+        similar = bundle.similar(id, LIKENESSES, player.league)
         likenesses = [Likeness(*one, words.both(one.shares)) for one in similar]
-        return json_response(Profile(self._bundle.id, player, likenesses))
+        return json_response(Profile(bundle.id, player, likenesses))
 
     async def healthz(self, request: web.Request) -> web.Response:
         """200 while the gateway is in touch with Kafka and has caught up, and otherwise 503."""

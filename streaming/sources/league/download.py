@@ -1,5 +1,6 @@
 """Fetching a season's finished games into a folder."""
 
+from datetime import date
 from pathlib import Path
 
 import structlog
@@ -16,14 +17,20 @@ log = structlog.get_logger()
 MOST_FAILURES_IN_A_ROW = 10
 
 
-async def download(provider: Provider, year: int, folder: Path, interval: float) -> int:
+class SomeFailed(RinkcastError):
+    """The API answers, and all other games are there."""
+
+
+async def download(
+    provider: Provider, year: int, folder: Path, interval: float, since: date = date.min
+) -> int:
     """Fetch the games of the season that starts in `year` that `folder` lacks. Gives its total."""
     folder.mkdir(parents=True, exist_ok=True)  # noqa: ASYNC240
     failures: dict[str, str] = {}
     in_a_row = 0
     async with open_client(provider.url, provider.key, interval) as client:
         log.info("reading the schedule")
-        if not (games := await provider.finished_games(client, year)):
+        if not (games := await provider.finished_games(client, year, since)) and since == date.min:
             raise RinkcastError(f"the API lists no finished games of {year}-{(year + 1) % 100:02}")
         for done, game in enumerate(games, 1):
             path = folder / f"{game}.json"
@@ -41,7 +48,7 @@ async def download(provider: Provider, year: int, folder: Path, interval: float)
                     raise RinkcastError(f"stopped after {in_a_row} failures: {error}") from error
     if failures:
         game, cause = next(iter(failures.items()))
-        raise RinkcastError(
+        raise SomeFailed(
             f"{len(failures)} of {len(games)} games failed, first {game}: {cause}; "
             "the same command tries them again"
         )

@@ -38,6 +38,7 @@ class Fixture(Struct):
     game_id: int
     final: bool
     game_status: str = ""
+    date_played: str = "9999"
 
 
 class Score(Struct):
@@ -79,7 +80,7 @@ class HockeyTech(Provider):
         scores = await self._list(client, "scorebar", list[Score], ATTEMPTS, **days)
         return [self._league.game_id(one.id) for one in scores if one.start[:10] == str(day)]
 
-    async def finished_games(self, client: Client, year: int) -> list[str]:
+    async def finished_games(self, client: Client, year: int, since: date) -> list[str]:
         first, last = f"{year}-{TURN_OF_SEASON}", f"{year + 1}-{TURN_OF_SEASON}"
         games = set()
         for season in await self._seasons(client, ATTEMPTS):
@@ -88,7 +89,9 @@ class HockeyTech(Provider):
                     client, "schedule", list[Fixture], ATTEMPTS, season_id=season.season_id
                 )
                 played = [one for one in listed if "forfeit" not in one.game_status.lower()]
-                games |= {one.game_id for one in played if one.final}
+                games |= {
+                    one.game_id for one in played if one.final and one.date_played >= str(since)
+                }
         return [self._league.game_id(game) for game in sorted(games)]
 
     async def _in_playoffs(self, client: Client, season: int | None, attempts: int) -> bool | None:

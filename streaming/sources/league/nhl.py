@@ -45,12 +45,14 @@ class Nhl(Provider):
         days = [one for one in await _week(client, day) if one.date == str(day)]
         return [str(game.id) for one in days for game in one.games]
 
-    async def finished_games(self, client: Client, year: int) -> list[str]:
+    async def finished_games(self, client: Client, year: int, since: date) -> list[str]:
         games = set()
         for week in range(SEASON_WEEKS):
             first = date(year, 9, 1) + timedelta(weeks=week)
             if first > league_day():
                 break
+            if first + timedelta(weeks=1) <= since:
+                continue
             try:
                 listed = [game for day in await _week(client, first) for game in day.games]
             except NotFound:

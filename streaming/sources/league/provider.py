@@ -35,8 +35,9 @@ class Provider(ABC):
     async def games_on(self, client: Client, day: date) -> list[str]: ...
 
     @abstractmethod
-    async def finished_games(self, client: Client, year: int) -> list[str]:
-        """Of the regular season that starts in `year`, and its playoffs."""
+    async def finished_games(self, client: Client, year: int, since: date) -> list[str]:
+        """Of the regular season that starts in `year`, and its playoffs. It may omit those
+        before `since`."""
 
 
 def league_day() -> date:

@@ -18,6 +18,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.protocol.admin import CreateAclsRequest
 
 from streaming.kafka.broker import free_port, run_broker
+from streaming.kafka.topics import SCORING
 from tests.night import audit, traffic
 from tests.rig import Rig, wait_for
 from tests.streaming.sources.fake_api import FakeApi, events, poll
@@ -102,13 +103,13 @@ def rig(secured, tmp_path, monkeypatch):
         yield rig
 
 
-def grant(rig, resource, *operations):
+def grant(rig, resource, *operations, under=""):
     """Let the user `guest` do these things under the rig's prefix."""
 
     async def create():
         async with rig.cluster.connect(AIOKafkaAdminClient) as admin:
             for operation in operations:
-                scope = resource, rig.cluster.name("") + ".", PREFIXED
+                scope = resource, rig.cluster.name("") + "." + under, PREFIXED
                 await admin._send_request(
                     CreateAclsRequest(*scope, "User:guest", "*", operation, ALLOW)
                 )
@@ -210,6 +211,24 @@ def test_a_user_who_may_only_read_is_told_that_topics_go_unchecked(rig, secured,
     done = rig.run("tail", "xg", "--no-follow", *options.split())
     assert done.returncode == 0
     assert "topic cannot be checked" in done.stderr
+
+
+def test_a_worker_follows_models_that_it_may_not_write(rig, secured, monkeypatch, other_bundle):
+    monkeypatch.setenv("RINKCAST_PASSWORD", PASSWORD)
+    rig.read(*SCORING)
+    grant(rig, TOPIC, READ, DESCRIBE_CONFIGS)
+    grant(rig, GROUP, READ)
+    for base in {*SCORING} - {"plays"}:
+        grant(rig, TOPIC, WRITE, under=base)
+    guest = f"--brokers {secured.at['LOGIN']} --tls-ca ca.crt {login('PLAIN', 'guest')}".split()
+    worker = rig.worker(*guest)  # the models topic is missing, and it may not make one
+    assert "published models are out of reach" in worker.log.read_text()
+    assert rig.run("publish", other_bundle).returncode == 0
+    wait_for(lambda: '"model changed"' in worker.log.read_text())
+    refused = rig.run("publish", "shipped", *guest)
+    assert refused.returncode == 1
+    assert "Authorization" in refused.stderr.splitlines()[-1]
+    assert len(rig.run("publish", "--list").stdout.splitlines()) == 1
 
 
 def test_a_producer_can_be_stopped_while_the_broker_takes_nothing(rig, secured):

@@ -3,18 +3,15 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import urllib.error
 import urllib.request
-from hashlib import sha256
 from pathlib import Path
 
 import msgpack
 import pytest
 
-from engines import bundle
 from engines.model import Model
 from hockey.simulator.games import simulate
 from rinkcast.console import RINKCAST
@@ -119,20 +116,6 @@ def test_the_documented_producer_works(rig):
     game = wait_for(lambda: (g := rig.games().get("final-2027")) and g["rev"] == 4 and g)
     assert (game["home_score"], game["plays"]) == (1, 1)
     assert rig.read("rejected") == []
-
-
-@pytest.fixture
-def other_bundle(tmp_path):
-    """The shipped bundle but that it passes over hits, so its records differ."""
-    folder = shutil.copytree(bundle.SHIPPED, tmp_path / "bundle")
-    vocabulary = json.loads((folder / bundle.VOCABULARY).read_bytes())
-    vocabulary["actions"] = ["check" if name == "hit" else name for name in vocabulary["actions"]]
-    (folder / bundle.VOCABULARY).write_text(json.dumps(vocabulary))
-    manifest = json.loads((folder / bundle.MANIFEST).read_bytes())
-    checksum = sha256((folder / bundle.VOCABULARY).read_bytes()).hexdigest()
-    manifest["sha256"][bundle.VOCABULARY] = checksum
-    (folder / bundle.MANIFEST).write_text(json.dumps(manifest))
-    return folder
 
 
 @pytest.mark.parametrize("stop", ["terminate", "kill"])

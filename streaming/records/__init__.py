@@ -4,6 +4,7 @@ The scorer builds these, and the gateway, the tables and the JSON Schema are rea
 that was added within a version has a default, so that stored records still open.
 """
 
+from datetime import date
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -24,6 +25,7 @@ from hockey.game import (
     Side,
 )
 from hockey.scoreboard import Status, Strength
+from streaming.records.models import Release
 
 # The bounds also keep out NaN and infinity, and leave room for single precision's rounding.
 Chance = Annotated[float, Meta(ge=-0.001, le=1.001)]
@@ -173,6 +175,7 @@ class GameRecord(_Game):
     doubt: str | None = None
     draw: Chance = 0.0
     scorers: list[NextScorer] = msgspec.field(default_factory=list)
+    model_date: date | None = None  # of the latest game of this league that the model knows
 
     def __post_init__(self) -> None:
         self.header = _checked(bytes(self.header))[0]
@@ -262,7 +265,7 @@ def schemas(*types: Any, template: str) -> tuple[tuple[dict[str, Any], ...], dic
 
 
 def json_schema() -> dict[str, Any]:
-    kinds = (Changes, *(kind for kind, _ in KINDS.values()), Retraction)
+    kinds = (Changes, *(kind for kind, _ in KINDS.values()), Retraction, Release)
     references, parts = schemas(*kinds, template="#/$defs/{name}")
     dialect = "https://json-schema.org/draft/2020-12/schema"
     return {"$schema": dialect, "title": "rinkcast records", "anyOf": references, "$defs": parts}

@@ -1,0 +1,1 @@
+"""Bundles on their way from the trainer to workers and gateways."""
