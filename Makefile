@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint lint-pages
+.PHONY: demo live test lint lint-pages
 
 demo: .venv/.base
 	$(BIN)/rinkcast demo $(if $(GAME),"$$GAME")
+
+live: .venv/.train
+	$(BIN)/rinkcast live --update
 
 # Most of the time goes in waiting for Kafka's sessions, so test files run side by side.
 test: .venv/.dev
@@ -27,6 +30,10 @@ $(BIN)/pip:
 	$(INSTALL) .
 	touch $@
 
+.venv/.train: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[train]'
+	touch $@ .venv/.base
+
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev]' --no-compile
-	touch $@ .venv/.base
+	touch $@ .venv/.base .venv/.train

@@ -2,14 +2,28 @@
 
 import zlib
 from collections.abc import Sequence
-from typing import Annotated, Final
+from typing import Annotated, Final, Literal
 
 import msgspec
 from msgspec import Meta
 
-from hockey.game import MAX_PLAYS, SIDES, Header, Id, Play, Record, Rules, Text
+from hockey.game import (
+    MAX_PLAYS,
+    SIDES,
+    Clock,
+    Header,
+    Id,
+    Outcome,
+    Period,
+    Play,
+    Record,
+    Rules,
+    Side,
+    Text,
+)
 
 VERSION: Final = 1
+MAX_OVERRIDES = 64  # in one game
 
 Every = Annotated[float, Meta(gt=0, le=3600)]  # seconds until the next heartbeat
 # The bound refuses micro- and nanoseconds, which would outrank every later run for good.
@@ -53,6 +67,44 @@ class Check(Record, frozen=True):
         return None
 
 
+class Override(Record, frozen=True):
+    """An operator's correction, which stands against the feed until it is released."""
+
+    id: Annotated[str, Meta(min_length=1, max_length=64)]
+    kind: Literal["add", "change", "strike"]
+    # Where the play was seen, to know it by under another id. An added goal goes there.
+    side: Side
+    period: Period
+    clock: Clock
+    play: Id | None = None  # the feed's; for an added goal, the one that it has become
+    goal: bool = False  # that play was a goal
+    # What stands in place of the feed's.
+    player: Id | None = None
+    outcome: Outcome | None = None
+    x: Annotated[float, Meta(ge=-100, le=100)] | None = None
+    y: Annotated[float, Meta(ge=-50, le=50)] | None = None
+    detail: Text | None = None
+    others: tuple[Id, ...] = ()  # goals and overrides that are known not to be this one
+    twin: Id | None = None  # a goal of which the struck one may be a second listing
+
+    def __post_init__(self) -> None:
+        if self.kind != "add" and self.play is None:
+            raise ValueError(f"a `{self.kind}` needs its `play`")
+        if self.kind != "change" and self.outcome:
+            raise ValueError("only a `change` has an `outcome`")
+        if (self.x is None) != (self.y is None):
+            raise ValueError("give both `x` and `y`, or neither")
+
+    @property
+    def asserts(self) -> bool:
+        """That there is a goal."""
+        return self.kind == "add" or self.outcome == "goal"
+
+    @property
+    def denies(self) -> bool:
+        return self.kind == "strike" or self.outcome in ("saved", "missed")
+
+
 class Changes(Record, frozen=True):
     """An input record: changes to one game, applied as a whole."""
 
@@ -64,6 +116,8 @@ class Changes(Record, frozen=True):
     retract: Annotated[tuple[Id, ...], Meta(max_length=MAX_PLAYS)] = ()
     heartbeat: Every | None = None
     check: Check | None = None
+    overrides: Annotated[tuple[Override, ...], Meta(max_length=MAX_OVERRIDES)] = ()
+    release: Annotated[tuple[Id, ...], Meta(max_length=MAX_OVERRIDES)] = ()  # of overrides
 
     def __post_init__(self) -> None:
         if len(self.plays) + len(self.retract) > 1:

@@ -4,12 +4,12 @@ import os
 
 import click
 
-from rinkcast.commands import demo, league, record, replay, score, services, watch
+from rinkcast.commands import demo, league, live, record, rehearse, replay, score, services, watch
 from rinkcast.console import Program
 
 COMMANDS = [demo.demo, replay.replay, league.download, league.follow, watch.status, watch.tail]
 COMMANDS += [record.record, score.schema, score.score, score.season]
-COMMANDS += [services.broker, services.gateway, services.worker]
+COMMANDS += [services.broker, services.gateway, services.worker, live.live, rehearse.rehearse]
 
 
 @click.group(cls=Program, commands=COMMANDS)

@@ -1,33 +1,30 @@
 """A broker, a worker, a gateway and a replay on this machine, for a first look."""
 
 import asyncio
-import os
 import random
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, aclosing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import aclosing
 from datetime import date
 from pathlib import Path
 
 from engines.bundle import Bundle
 from engines.players import KnownPlayer
-from hockey.errors import RinkcastError
 from hockey.game import Game, Header, Player, Side, Team
 from hockey.simulator.games import simulate
 from rinkcast import tail
-from rinkcast.console import RINKCAST
-from streaming.kafka.broker import free_port, port_is_free, run_broker
+from rinkcast.stack import Settings, run_stack
+from streaming.kafka.broker import free_port, port_is_free
 from streaming.kafka.cluster import Cluster
-from streaming.kafka.processes import child
 from streaming.sources.replay import Pace, replay
 
 LINE_UP = {"forward": 12, "defence": 6, "goalie": 2}
 RECENT_DAYS = 30  # before the end of training
 PAGE_PORT = 8080
 
-Check = Callable[[], bool]
+Check = Callable[[], None]
 
 
 def simulated_game(bundle: Bundle, seed: int) -> Game:
@@ -67,43 +64,19 @@ def _line_up(squad: list[KnownPlayer], side: Side) -> Iterator[Player]:
             yield Player(one.id, one.name, side, one.position, one.number)
 
 
-@contextmanager
-def _services(port: int, options: Sequence[str]) -> Iterator[tuple[Cluster, Check]]:
-    """Start the broker, a worker and the gateway, all with nothing left behind."""
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rinkcast-demo-")))
-        cluster = Cluster(f"127.0.0.1:{(broker_port := free_port())}", partitions=1)
-        kafka = stack.enter_context(run_broker(broker_port, folder))
-        # Settings meant for a real cluster must not steer the demo's simulated numbers into it.
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("RINKCAST_")}
-        shared = [f"--brokers={cluster.brokers}", "--partitions=1", *options]
-        children = {}
-        for name, more in (("worker", []), ("gateway", [f"--port={port}"])):
-            output = stack.enter_context((folder / f"{name}.log").open("wb"))
-            command = [*RINKCAST, name, *shared, *more]
-            children[name] = stack.enter_context(child(command, stderr=output, env=environment))
-
-        def check() -> bool:
-            """Whether both are ready. Raises if anything has died."""
-            said = {name: (folder / f"{name}.log").read_text() for name in children}
-            if kafka.poll() is not None:
-                raise RinkcastError("the broker stopped")
-            for name, process in children.items():
-                if process.poll() is not None:
-                    raise RinkcastError(f"the {name} stopped: {said[name].strip()[-500:]}")
-            return all(f"{name} ready" in text for name, text in said.items())
-
-        while not check():
-            time.sleep(0.1)
-        yield cluster, check
-
-
 def demo(
     games: list[Game], model: Path | None, port: int | None, speed: float | None, stay: bool
 ) -> None:
     if port is None:
         port = PAGE_PORT if port_is_free(PAGE_PORT) else free_port()
-    with _services(port, [f"--model={model}"] if model else []) as (cluster, check):
+    settings: Settings = {"model": model}
+    with (
+        tempfile.TemporaryDirectory(prefix="rinkcast-demo-") as folder,
+        run_stack(
+            Path(folder), free_port(), 1, {"worker": settings, "gateway": settings | {"port": port}}
+        ) as stack,
+    ):
+        cluster, check = stack.cluster, stack.check
         address = f"The producer's page is at http://127.0.0.1:{port}/"
         for game in games:
             label = "A SIMULATED game" if game.header.simulated else "Replaying"
@@ -111,7 +84,8 @@ def demo(
         print(f"{address}\n\n{tail.HEADING}", flush=True)
         asyncio.run(_play(cluster, games, speed, check))
         print(f"\n{address}; Ctrl-C ends the demo." if stay else "\nThe demo is over.", flush=True)
-        while stay and check():
+        while stay:
+            check()
             time.sleep(1)
 
 

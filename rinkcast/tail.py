@@ -12,12 +12,12 @@ from hockey.errors import RinkcastError
 from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.kafka.reader import batches_to_end, place_of, topic_reader
-from streaming.kafka.topics import SCORING, ensure_topics
+from streaming.kafka.topics import SETTINGS, ensure_topics
 
 log = structlog.get_logger()
 
 Shown = dict[str, Any]  # a record of any topic, with any fields that a later release gave it
-TOPICS = [base for base in SCORING if base != "table"]
+TOPICS = [base for base in SETTINGS if base not in ("table", "models")]
 HEADING = f"{'GAME':<12} {'CLOCK':<9}  {'SCORE':<13}  {'KIND':<9} WHAT"
 
 

@@ -33,8 +33,9 @@ def read(text: str, file_name: str = "") -> list[Game]:
     record = _parse(text)
     if record.header is None:
         raise RinkcastError("it has no `header`; a game file holds the whole game")
-    if record.retract:
-        raise RinkcastError("it has a `retract`; a game file holds only the plays that stand")
+    for name in ("retract", "overrides", "release"):
+        if getattr(record, name):
+            raise RinkcastError(f"it has a `{name}`; a game file holds only the plays that stand")
     game = Game(record.game, record.header, sorted(record.plays, key=game_order))
     check = record.check
     cause = check and (check.failure(game.header, game.plays, "the file") or check.doubt)

@@ -13,12 +13,10 @@ from rinkcast.api import log_as_a_library
 from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.topics import Intake
 from streaming.gateway.state.breakdown import Breakdown
-from streaming.gateway.state.history import MAX_DELAY
-from streaming.gateway.state.store import CLOCK_SECONDS
+from streaming.gateway.state.store import CLOCK_SECONDS, TROUBLES
 from streaming.kafka.cluster import Cluster
 from streaming.records import GameRecord
-
-TROUBLES = {"feed": "its feed or worker is silent or behind", "broker": "Kafka is out of reach"}
+from streaming.records.control import MAX_DELAY
 
 
 @dataclass(frozen=True)

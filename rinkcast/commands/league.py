@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hockey.errors import RinkcastError
-from rinkcast.commands.options import cluster_options, feed_option, odds_option, run
+from rinkcast.commands.options import cluster_options, feed_option, odds_option, run, stacked
 from rinkcast.console import command, option
 
 if TYPE_CHECKING:
     from streaming.kafka.cluster import Cluster
+    from streaming.sources.league.follower import Plan
     from streaming.sources.league.provider import Provider
 
 NHL = "nhl"
@@ -40,7 +41,7 @@ def _url(context: click.Context, parameter: click.Parameter, text: str | None) -
     return text and text.rstrip("/")
 
 
-def _games(words: tuple[str, ...], league: str) -> list[str]:
+def game_ids(words: tuple[str, ...], league: str) -> list[str]:
     """A HockeyTech game may be named with its league or without."""
     prefix, example = ("", "2023020377") if league == NHL else (f"{league}-", f"{league}-222")
     games = []
@@ -95,25 +96,17 @@ def provider_of(
     return HockeyTech(api or HOCKEYTECH_API, settings, _key(key_file))
 
 
-def league_choices(function: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that reach a league, which are those of `provider_of`."""
-    path = click.Path(path_type=Path, readable=False)
-    for add in (
-        option("--api", callback=_url, metavar="URL", help="A mirror of the league's API."),
-        option(
-            "--key-file", type=path, metavar="FILE", help="For HockeyTech; or set RINKCAST_KEY."
-        ),
-        option("--rules", type=path, metavar="FILE", help="A HockeyTech league's rules, in JSON."),
-        option(
-            "--league", default=NHL, type=str.lower, metavar="CODE", help="Or pwhl, ahl and so on."
-        ),
-    ):
-        function = add(function)
-    return function
+_PATH = click.Path(path_type=Path, readable=False)
+league_choices = stacked(  # the arguments of `provider_of`
+    option("--league", default=NHL, type=str.lower, metavar="CODE", help="Or pwhl, ahl and so on."),
+    option("--rules", type=_PATH, metavar="FILE", help="A HockeyTech league's rules, in JSON."),
+    option("--key-file", type=_PATH, metavar="FILE", help="For HockeyTech; or set RINKCAST_KEY."),
+    option("--api", callback=_url, metavar="URL", help="A mirror of the league's API."),
+)
 
 
 def league_options(function: Callable[..., None]) -> Callable[..., None]:
-    """The same, handed to the command as `provider`."""
+    """Add the options that reach a league, and hand them to the command as `provider`."""
 
     @league_choices
     @functools.wraps(function)
@@ -125,22 +118,38 @@ def league_options(function: Callable[..., None]) -> Callable[..., None]:
     return with_provider
 
 
+following_options = stacked(
+    option(
+        "--interval",
+        default=LEAGUE_INTERVAL,
+        type=Seconds(0.001, 600),
+        help="Between a game's polls, at least.",
+    ),
+    option(
+        "--linger",
+        type=Seconds(0),
+        help="Leave a finished game after this long without a correction.  [default: 300]",
+    ),
+    option("--new-run", is_flag=True, help="Start the games afresh, whatever was sent before."),
+    odds_option,
+)
+
+
+def plan_of(**options: Any) -> "Plan":
+    from streaming.sources.league.follower import Plan
+
+    plan = Plan(**options)
+    if plan.provider.url in (NHL_API, HOCKEYTECH_API) and plan.interval < LEAGUE_INTERVAL:
+        raise click.UsageError(
+            f"--interval must be at least {LEAGUE_INTERVAL:g} for the league's API"
+        )
+    return plan
+
+
 @command()
 @click.argument("games", nargs=-1, required=True)
 @league_options
-@option(
-    "--interval",
-    default=LEAGUE_INTERVAL,
-    type=Seconds(0.001, 600),
-    help="Between a game's polls, at least.",
-)
-@option(
-    "--linger",
-    type=Seconds(0),
-    help="Leave a finished game after this long without a correction.  [default: 300]",
-)
-@option("--new-run", is_flag=True, help="Start the games afresh, whatever was sent before.")
-@odds_option
+@following_options
 @feed_option
 @cluster_options
 def follow(
@@ -149,12 +158,7 @@ def follow(
     """Send a league's live feed into Kafka. GAMES are ids, or `today` for the day's schedule."""
     from streaming.sources.league import follower
 
-    plan = follower.Plan(**options)
-    if plan.provider.url in (NHL_API, HOCKEYTECH_API) and plan.interval < LEAGUE_INTERVAL:
-        raise click.UsageError(
-            f"--interval must be at least {LEAGUE_INTERVAL:g} for the league's API"
-        )
-    run(follower.follow(cluster, feed, _games(games, league), plan))
+    run(follower.follow(cluster, feed, game_ids(games, league), plan_of(**options)))
 
 
 @command()

@@ -18,6 +18,11 @@ DAY = click.DateTime(["%Y-%m-%d"])
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
+def stacked(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Several options as one decorator."""
+    return lambda function: functools.reduce(lambda inner, add: add(inner), options[::-1], function)
+
+
 def topic_part(context: click.Context, parameter: click.Parameter, text: str | None) -> str | None:
     if text and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}", text):
         raise click.BadParameter("use up to 63 letters, digits, dots, hyphens and underscores")
@@ -104,9 +109,7 @@ def cluster_options(function: Callable[..., None]) -> Callable[..., None]:
             raise RinkcastError("--sasl needs --username, and RINKCAST_PASSWORD or --password-file")
         function(cluster=Cluster(password=password, **settings), **options)
 
-    for add in reversed(_CLUSTER_OPTIONS):
-        with_cluster = add(with_cluster)
-    return with_cluster
+    return stacked(*_CLUSTER_OPTIONS)(with_cluster)
 
 
 def run(main: Coroutine[Any, Any, T]) -> T | None:

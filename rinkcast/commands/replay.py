@@ -1,11 +1,12 @@
 import math
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from hockey.errors import RinkcastError
 from rinkcast.commands.options import cluster_options, feed_option, odds_option, run
 from rinkcast.console import command, game_paths, option
 
@@ -27,15 +28,14 @@ def _speed(context: click.Context, parameter: click.Parameter, text: str) -> flo
 
 def _time_left(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
     from hockey.game import LONGEST_PERIOD
+    from streaming.rehearsals import seconds_of
 
     if text is None:
         return None
-    match = re.fullmatch(r"(\d\d?):([0-5]\d)", text)
-    if not match or (seconds := int(match[1]) * 60 + int(match[2])) > LONGEST_PERIOD:
-        raise click.BadParameter(
-            f"use the time left in the period, {LONGEST_PERIOD // 60}:00 to 0:00"
-        )
-    return seconds
+    with suppress(RinkcastError):
+        if (seconds := seconds_of(text)) <= LONGEST_PERIOD:
+            return seconds
+    raise click.BadParameter(f"use the time left in the period, {LONGEST_PERIOD // 60}:00 to 0:00")
 
 
 def speed_option(default: str) -> Callable[[Any], Any]:
@@ -50,6 +50,7 @@ def speed_option(default: str) -> Callable[[Any], Any]:
 )
 @option("--clock", callback=_time_left, help="Start with this time left in --period, as M:SS.")
 @option("--intermission", default=0, type=click.IntRange(0), help="Seconds between periods.")
+@option("--paused", is_flag=True, help="Hold at the start, until `rinkcast rehearse resume`.")
 @option("--flood", is_flag=True, help="At --speed max, do not wait for the workers to keep up.")
 @option(
     "--take-over",
@@ -67,6 +68,7 @@ def replay(
     period: int,
     clock: int | None,
     intermission: int,
+    paused: bool,
     flood: bool,
     take_over: tuple[str, ...],
     feed: str | None,
@@ -77,6 +79,8 @@ def replay(
     from hockey.forecast.odds import all_with_odds
     from streaming.sources import replay as replaying
 
+    if paused and speed is None:
+        raise click.UsageError("--speed max cannot be paused")
     games = all_with_odds(read_games(paths), odds)
-    pace = replaying.Pace(speed, period, clock, intermission, flood)
+    pace = replaying.Pace(speed, period, clock, intermission, flood, paused)
     run(replaying.replay(cluster, feed, games, pace, take_over))

@@ -14,6 +14,7 @@ from rinkcast.commands.options import (
     feed_option,
     pinned_model_option,
     run,
+    stacked,
 )
 from rinkcast.console import command, option
 
@@ -21,14 +22,17 @@ if TYPE_CHECKING:
     from streaming.kafka.cluster import Cluster
 
 
-@command()
-@option("--port", default=9092, type=click.IntRange(1, 65535), help="On loopback.")
-@option(
+folder_option = option(
     "--dir",
     default="rinkcast-kafka",
     type=click.Path(file_okay=False, path_type=Path),
     help="Where the topics are kept.",
 )
+
+
+@command()
+@option("--port", default=9092, type=click.IntRange(1, 65535), help="On loopback.")
+@folder_option
 def broker(port: int, dir: Path) -> None:
     """Run a single-node Apache Kafka in the foreground."""
     from streaming.kafka.broker import run_broker
@@ -88,10 +92,16 @@ def _token(context: click.Context, parameter: click.Parameter, text: str | None)
     return text
 
 
+serving_options = stacked(
+    option("--port", default=8080, type=click.IntRange(1, 65535), help="To serve on."),
+    option("--host", default="127.0.0.1", help="0.0.0.0 serves other machines too."),
+    option("--token", callback=_token, help="Ask readers for this, as ?token= or a bearer token."),
+    option("--control-token", callback=_token, help="Ask for this with every control."),
+)
+
+
 @command()
-@option("--port", default=8080, type=click.IntRange(1, 65535), help="To serve on.")
-@option("--host", default="127.0.0.1", help="0.0.0.0 serves other machines too.")
-@option("--token", callback=_token, help="Ask for this as ?token= or as a bearer token.")
+@serving_options
 @option(
     "--allow-origin",
     multiple=True,
@@ -111,6 +121,7 @@ def gateway(
     port: int,
     host: str,
     token: str | None,
+    control_token: str | None,
     allow_origin: set[str],
     stale_after: int,
     model: Path | None,
@@ -120,13 +131,5 @@ def gateway(
     from streaming.gateway.http.access import Access
     from streaming.gateway.server import serve
 
-    run(
-        serve(
-            cluster,
-            Bundle(model) if model else None,
-            Access(token, allow_origin),
-            host,
-            port,
-            stale_after,
-        )
-    )
+    access = Access(token, allow_origin, control_token, host)
+    run(serve(cluster, Bundle(model) if model else None, access, port, stale_after))

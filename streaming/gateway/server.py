@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+from collections.abc import Iterable
 
 import structlog
 from aiohttp import hdrs, web
@@ -9,20 +10,28 @@ from aiohttp.typedefs import Handler
 
 from engines.bundle import Bundle
 from hockey.errors import RinkcastError
+from streaming.gateway.channels.controls import Controls
+from streaming.gateway.channels.programme import Programme
+from streaming.gateway.desk.corrections import Corrections
+from streaming.gateway.desk.rehearsals import Rehearsals
 from streaming.gateway.http import openapi, site
 from streaming.gateway.http.access import Access, is_loopback
-from streaming.gateway.http.api import Api, Refusal, json_response
+from streaming.gateway.http.api import Api
+from streaming.gateway.http.channels import Channels
+from streaming.gateway.http.desk import Desk
+from streaming.gateway.http.exchange import MAX_BODY_BYTES, json_response
 from streaming.gateway.http.streams import Streams
 from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.bundles import Bundles
 from streaming.gateway.intake.topics import Intake
-from streaming.kafka.cluster import Cluster
+from streaming.gateway.refusal import Refusal
+from streaming.kafka.cluster import Cluster, Unreachable
 from streaming.listener import listening
 
 log = structlog.get_logger()
 
 
-def application(api: Api, access: Access) -> web.Application:
+def application(routes: list[web.RouteDef], access: Access) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.method == hdrs.METH_OPTIONS:
@@ -32,20 +41,25 @@ def application(api: Api, access: Access) -> web.Application:
                 raise Refusal(*refusal)
             return await handler(request)
         except Refusal as error:
-            return json_response({"error": error.cause}, error.status)
+            page = await site.page_instead(request, error)
+            return json_response({"error": error.cause}, error.status) if page is None else page
+        except RinkcastError as error:
+            return json_response(
+                {"error": str(error)}, 503 if isinstance(error, Unreachable) else 400
+            )
         except web.HTTPException:
             raise
         except Exception:
             log.exception("request failed", path=request.path)  # not the query, with its token
             return json_response({"error": "the gateway failed; see its log"}, 500)
 
-    description = openapi.describe(api.routes())
+    description = openapi.describe(routes)
 
     async def described(request: web.Request) -> web.Response:
         return json_response(description)
 
-    app = web.Application(middlewares=[guard])
-    app.add_routes([*api.routes(), *site.routes(), web.get("/openapi.json", described)])
+    app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
+    app.add_routes([*routes, *site.routes(), web.get("/openapi.json", described)])
     app.on_response_prepare.append(access.add_headers)
     return app
 
@@ -54,23 +68,44 @@ async def serve(
     cluster: Cluster,
     bundle: Bundle | None,
     access: Access,
-    host: str,
     port: int,
     stale_after: float,
 ) -> None:
-    intake = Intake(cluster, stale_after)
+    intake, host = Intake(cluster, stale_after), access.host
     archive = Archive(intake)
     streams = Streams(intake, archive)
     bundles = Bundles(cluster, bundle)
-    app = application(Api(intake, archive, streams, bundles), access)
+    controls, rehearsals = Controls(cluster), Rehearsals(cluster)
+    channels = Channels(controls, Programme(intake, archive))
+    parts = (
+        Api(intake, archive, streams, bundles),
+        channels,
+        Desk(Corrections(intake, archive), rehearsals),
+    )
+    app = application(
+        [
+            *(route for part in parts for route in part.routes()),
+            web.get("/access", access.describe),
+        ],
+        access,
+    )
+
+    def changed(games: Iterable[str]) -> None:
+        streams.changed(games)
+        channels.changed(games)
+
     gc.freeze()  # a full collection over the libraries' objects would hold up every stream
     if not access.token and not is_loopback(host):
         log.warning("anyone who can reach this port can read; --token prevents that")
     try:
         async with listening(app, host, port), asyncio.TaskGroup() as tasks:
-            for work in (intake.run(streams.changed), archive.run(), streams.run(), bundles.run()):
-                tasks.create_task(work)
+            tasks.create_task(intake.run(changed))
+            for part in archive, streams, channels:
+                tasks.create_task(part.run())
             await intake.caught_up.wait()
+            for side in controls, bundles, rehearsals:
+                tasks.create_task(side.run())
+            await controls.looked.wait()
             log.info("gateway ready", url=f"http://{f'[{host}]' if ':' in host else host}:{port}/")
     except* RinkcastError as errors:
         raise errors.exceptions[0] from None

@@ -34,8 +34,10 @@ SETTINGS: dict[str, dict[str, Any]] = {
     # Recovery reads all of it, so it is compacted early and often.
     "table": {"cleanup.policy": "compact", "segment.ms": 600_000, "min.cleanable.dirty.ratio": 0.1},
     "models": {"cleanup.policy": "compact", "segment.ms": 24 * HOUR_MS},
+    "control": {"cleanup.policy": "compact", "segment.ms": 24 * HOUR_MS},
+    "rehearsals": {"cleanup.policy": "delete", "retention.ms": HOUR_MS, "segment.ms": HOUR_MS},
 }
-FIXED_PARTITIONS = {"models": 2}
+FIXED_PARTITIONS = {"models": 2, "control": 1, "rehearsals": 1}
 SCORING = [base for base in SETTINGS if base not in FIXED_PARTITIONS]  # which a worker must have
 ESSENTIAL = ("cleanup.policy", "retention.ms")  # a cluster may refuse any other
 _REFUSALS = (errors.PolicyViolationError.errno, errors.InvalidConfigurationError.errno)

@@ -88,7 +88,7 @@ class Recorder:
             recording = self._recording(game)
             run = recording.run if seen.run is None else seen.run
             if run >= max(0, recording.run):
-                holds = recording.log if run == recording.run else GameLog()
+                holds = recording.sheet.fed if run == recording.run else GameLog()
                 recording.lack(
                     gaps.left_by(seen, run, f"a record was rejected: {cause}"[:200], holds)
                 )

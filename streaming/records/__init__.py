@@ -13,7 +13,7 @@ from msgspec import Meta, Raw, Struct
 
 from hockey.changes import Changes as Changes
 from hockey.changes import Check as Check
-from hockey.changes import Every
+from hockey.changes import Every, Override
 from hockey.game import (
     Clock,
     Header,
@@ -25,7 +25,9 @@ from hockey.game import (
     Side,
 )
 from hockey.scoreboard import Status, Strength
+from streaming.records.control import Control
 from streaming.records.models import Release
+from streaming.records.rehearsals import Cue, Position
 
 # The bounds also keep out NaN and infinity, and leave room for single precision's rounding.
 Chance = Annotated[float, Meta(ge=-0.001, le=1.001)]
@@ -148,6 +150,7 @@ class ForecastRecord(_Forecast):
 
     kind: Literal["forecast"]
     draw: Chance = 0.0
+    opponent_name: str | None = None  # who blocked the shot, lost the draw or took the hit
 
 
 class NextScorer(Struct, gc=False):
@@ -158,6 +161,20 @@ class NextScorer(Struct, gc=False):
 class Shootout(Struct, gc=False):
     home: tuple[bool, ...]
     away: tuple[bool, ...]
+
+
+RulingState = Literal["standing", "merged", "lapsed", "unclear"]
+
+
+class Ruling(Struct, frozen=True, gc=False):
+    """An operator's correction: `merged` if the feed agrees, `lapsed` if its play is gone."""
+
+    override: Override
+    state: RulingState
+    question: str | None = None
+    # What to send for each answer. Nil stands for releasing it.
+    yes: Override | None = None
+    no: Override | None = None
 
 
 class GameRecord(_Game):
@@ -176,6 +193,7 @@ class GameRecord(_Game):
     draw: Chance = 0.0
     scorers: list[NextScorer] = msgspec.field(default_factory=list)
     model_date: date | None = None  # of the latest game of this league that the model knows
+    overrides: tuple[Ruling, ...] = ()
 
     def __post_init__(self) -> None:
         self.header = _checked(bytes(self.header))[0]
@@ -265,7 +283,15 @@ def schemas(*types: Any, template: str) -> tuple[tuple[dict[str, Any], ...], dic
 
 
 def json_schema() -> dict[str, Any]:
-    kinds = (Changes, *(kind for kind, _ in KINDS.values()), Retraction, Release)
+    kinds = (
+        Changes,
+        *(kind for kind, _ in KINDS.values()),
+        Retraction,
+        Release,
+        Control,
+        Cue,
+        Position,
+    )
     references, parts = schemas(*kinds, template="#/$defs/{name}")
     dialect = "https://json-schema.org/draft/2020-12/schema"
     return {"$schema": dialect, "title": "rinkcast records", "anyOf": references, "$defs": parts}

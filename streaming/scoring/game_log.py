@@ -1,6 +1,7 @@
 """A game's header and plays as its feed now has them, through any corrections."""
 
 from bisect import bisect_left
+from copy import copy
 from typing import NamedTuple
 
 from hockey.changes import digest
@@ -33,6 +34,12 @@ class GameLog:
         self.plays: list[Play] = []  # in game order
         self.by_id: dict[str, Play] = {}
         self.newest: Play | None = None  # the last to arrive
+        self.room = MAX_PLAYS
+
+    def copy(self) -> "GameLog":
+        other = copy(self)
+        other.plays, other.by_id = self.plays.copy(), self.by_id.copy()
+        return other
 
     def digest(self) -> int:
         return digest(self.header, self.plays)
@@ -51,7 +58,7 @@ class GameLog:
         if not (added or gone or new_header):
             return None
         length = first = len(plays)
-        if length + len(added) - len(gone) > MAX_PLAYS:
+        if length + len(added) - len(gone) > self.room:
             raise Rejection(f"the game would have more than the limit of {MAX_PLAYS:,} plays")
 
         for play in added:  # a revision tells nothing of how far the game is, unless it moves

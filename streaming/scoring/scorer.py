@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engines.model import Model
+from hockey.changes import MAX_OVERRIDES, Override
 from hockey.features import FeatureRow, Features
 from hockey.game import MAX_PLAYS, Header, Play
 from hockey.scoreboard import skaters, strength
@@ -28,11 +29,13 @@ from streaming.records import (
     GameRecord,
     NextScorer,
     Retraction,
+    Ruling,
     Shootout,
     XgRecord,
 )
 from streaming.scoring.captions import Captions, Numbers, kinds_of
-from streaming.scoring.game_log import Edit, GameLog
+from streaming.scoring.game_log import Edit
+from streaming.scoring.sheet import Sheet
 from streaming.wire import EPOCH, VERSION
 
 FULL_ROWS = 2048  # flushing at this many rows bounds memory, and the wait for the first of them
@@ -53,14 +56,17 @@ class Memory(NamedTuple):
 class GameState:
     """One run of one game."""
 
-    def __init__(self, id: str, run: int, source: str | None = None) -> None:
+    def __init__(
+        self, id: str, run: int, source: str | None = None, inherited: tuple[Override, ...] = ()
+    ) -> None:
         self.id = id
         self.run = run
         self.source = source
         self.doubt: str | None = None  # about its input; the scoreboard may have its own
         self.scored = -1  # the rev that its queued and published records reach
         self.credit, self.credited = float(MOST_CREDIT), -math.inf
-        self.log = GameLog()
+        self.sheet = Sheet(inherited)
+        self.log = self.sheet.log
         # All three are None until there is a header, and are worked out afresh if missing.
         self.features: Features | None = None
         self.captions: Captions | None = None
@@ -83,10 +89,12 @@ class Version(NamedTuple):
     plays: int
     newest: Play | None
     doubt: str | None
+    rulings: tuple[Ruling, ...]
 
     @classmethod
     def of(cls, game: GameState, rev: int) -> "Version":
-        return cls(rev, len(game.log.plays), game.log.newest, game.doubt)
+        log, sheet = game.log, game.sheet
+        return cls(rev, len(log.plays), log.newest, game.doubt or sheet.doubt, sheet.rulings)
 
 
 @dataclass(slots=True)
@@ -139,7 +147,7 @@ class Scorer:
 
     def apply(self, game: GameState, changes: Changes, rev: int) -> None:
         """Edit the game and queue its new records."""
-        if edit := game.log.edit(changes):
+        if edit := game.sheet.edit(changes)[1]:
             self.score(game, edit, rev)
 
     def score(self, game: GameState, edit: Edit, rev: int, now: float | None = None) -> None:
@@ -159,7 +167,7 @@ class Scorer:
             charged = now is not None and edit.old_header is not None
             if not charged or game.credit_at(now or 0) >= len(plays):
                 game.credit -= charged * len(plays)
-                return next(self._rewind(game, header, edit, rev, news, MAX_PLAYS))
+                return next(self._rewind(game, header, edit, rev, news, MAX_PLAYS + MAX_OVERRIDES))
         arrears = self.behind.setdefault(game, Arrears())
         arrears.edit, arrears.rev = arrears.edit.then(edit) if arrears.edit else edit, rev
         return None
@@ -329,6 +337,7 @@ class Scorer:
             draw=draw,
             scorers=[*starmap(NextScorer, scorers)],
             model_date=captions.model_date,
+            overrides=version.rulings,
         )
 
     def _write_plays(
@@ -366,7 +375,11 @@ class Scorer:
                 records.append(XgRecord(VERSION, "xg", *about, *facts))
                 tally.xg += news * xg
                 tally.goals += news and play.outcome == "goal"
-            forecast: Any = *numbers.chances[row], numbers.draws[row]
+            forecast: Any = (
+                *numbers.chances[row],
+                numbers.draws[row],
+                captions.names.get(play.opponent),
+            )
             records.append(ForecastRecord(VERSION, "forecast", *about, *forecast))
             tally.plays += news
         return home_xg, away_xg

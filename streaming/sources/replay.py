@@ -1,11 +1,10 @@
 """Games from files into Kafka, side by side, as if they were being played."""
 
 import asyncio
-import heapq
 import time
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,18 +12,22 @@ import msgspec
 import structlog
 
 from hockey.errors import RinkcastError
-from hockey.game import SHOT, Game, Play, Rules
+from hockey.game import Game
 from streaming import wire
 from streaming.kafka.cluster import Cluster
+from streaming.kafka.sidelines import keep_trying
 from streaming.kafka.topics import partition_of
 from streaming.records import Changes
-from streaming.sources.sender import Sender, open_sender
+from streaming.records.rehearsals import Cue
+from streaming.rehearsals import intercom
+from streaming.sources.rehearsal import Pace, Rehearsal
+from streaming.sources.sender import PLAYS_A_RECORD, Sender, open_sender
 from streaming.sources.survey import REPLAYED, live_games
 
 log = structlog.get_logger()
 
 SIDE_BY_SIDE = 256  # far below the workers' limit of unfinished games
-SHOOTOUT_SECONDS = 20  # between attempts, which have no clock
+POSITION_SECONDS = 1.0
 BURST = 32  # plays of one game in a row, when flat out
 WINDOW = 12  # bursts that may await the workers
 ECHO_SECONDS = 1.0  # with no word from a worker for this long, there is none to wait for
@@ -34,30 +37,6 @@ class Burst(NamedTuple):
     game: str
     records: list[Changes]  # the last has a heartbeat
     last: bool
-
-
-@dataclass(frozen=True)
-class Pace:
-    speed: float | None = 1.0  # None is flat out
-    period: int = 1  # where paced sending starts; earlier plays go at once
-    time_left: int | None = None
-    intermission: float = 0.0  # seconds, shortened by the speed like all others
-    flood: bool = False  # when flat out, do not wait for the workers
-
-    def moment(self, rules: Rules, period: int, clock: int) -> float:
-        earlier = sum(rules.length(n) + self.intermission for n in range(1, period))
-        return earlier + clock
-
-    def timeline(self, game: Game) -> Iterator[tuple[float, Play]]:
-        """Each play, with the game seconds from the start of the replay until it is due."""
-        rules = game.header.rules
-        length = rules.length(self.period)
-        gone = 0 if self.time_left is None else max(0, length - self.time_left)
-        start, attempts = self.moment(rules, self.period, gone), 0
-        for play in game.plays:
-            attempts += play.action == SHOT and rules.is_shootout(play.period)
-            due = self.moment(rules, play.period, play.clock) + attempts * SHOOTOUT_SECONDS
-            yield max(0.0, due - start), play
 
 
 def _take_up(game: Game) -> Changes:
@@ -88,48 +67,90 @@ async def replay(
                 f"under a --prefix, or give --take-over {game}"
             )
         if pace.speed:
-            await _paced(sender, waiting, pace, pace.speed)
+            paced = _Paced(sender)
+            cues = asyncio.create_task(
+                keep_trying("cues are out of reach", lambda: paced.listen(cluster))
+            )
+            try:
+                await paced.play(waiting, pace, pace.speed)
+            finally:
+                cues.cancel()
+                await asyncio.wait([cues])
         else:
             await _flat_out(sender, _bursts(waiting), pace.flood)
         await sender.finish(wait=not pace.flood)
 
 
-async def _paced(sender: Sender, waiting: Iterator[Game], pace: Pace, speed: float) -> None:
-    runs: dict[str, int] = {}  # of the games under way
-    due: list[tuple[float, str, int, Play | None]] = []  # None ends a game
-    next_beat = 0.0
-    while True:
-        records, now = [], time.monotonic()
-        for game in islice(waiting, SIDE_BY_SIDE - len(runs)):
-            records.append(_take_up(game))
-            runs[game.id], at = records[-1].run, now
-            for index, (seconds, play) in enumerate(pace.timeline(game)):
-                at = max(at, now + seconds / speed)
-                heapq.heappush(due, (at, game.id, index, play))
-            heapq.heappush(due, (at, game.id, len(game.plays), None))
-        if not runs:
-            return
-        ended = []
-        while due and due[0][0] <= now:
-            _, id, _, sent = heapq.heappop(due)
-            if sent:
-                records.append(Changes(wire.VERSION, id, runs[id], plays=(sent,)))
-            else:
-                ended.append(id)
-        if now >= next_beat:
-            next_beat = now + wire.HEARTBEAT_SECONDS
-            changed = {changes.game for changes in records}
-            records += [Changes(wire.VERSION, id, runs[id]) for id in runs.keys() - changed]
-        for index in {changes.game: index for index, changes in enumerate(records)}.values():
-            records[index] = _beating(records[index])
-        await sender.send(records)
-        if refused := runs.keys() & sender.refused:
-            due = sorted(item for item in due if item[1] not in refused)
-        for id in refused.union(ended):
-            del runs[id]
-            sender.end(id)
-        if due and not ended:
-            await asyncio.sleep(min(due[0][0], next_beat) - time.monotonic())
+class _Paced:
+    """Heartbeats go on while a game is paused, so that it stays on air."""
+
+    def __init__(self, sender: Sender) -> None:
+        self._sender = sender
+        self._games: dict[str, Rehearsal] = {}
+        self._runs: dict[str, int] = {}
+        self._cued = asyncio.Event()
+
+    async def play(self, waiting: Iterator[Game], pace: Pace, speed: float) -> None:
+        sender, games, next_beat = self._sender, self._games, 0.0
+        while True:
+            self._cued.clear()
+            records, now = [], time.monotonic()
+            for game in islice(waiting, SIDE_BY_SIDE - len(games)):
+                records.append(_take_up(game))
+                games[game.id], self._runs[game.id] = (
+                    Rehearsal(game, pace, speed, now),
+                    records[-1].run,
+                )
+            if not games:
+                return
+            beat, rewound = now >= next_beat, {}
+            next_beat = now + wire.HEARTBEAT_SECONDS if beat else next_beat
+            for id, rehearsal in games.items():
+                if rehearsal.rewound:
+                    rewound[id] = rehearsal.due(now)
+                else:
+                    records += self._due(rehearsal, now, beat)
+            ended = [id for id, one in games.items() if one.over or id in sender.refused]
+            for id in ended:  # before anything is awaited, in which a cue could come
+                del games[id], self._runs[id]
+            wake = min([next_beat, *(one.next_due() for one in games.values())])
+            await sender.send(records)
+            for id, plays in rewound.items():
+                await sender.start_again(id, plays)
+            for id in ended:
+                sender.end(id)
+            if not ended:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(wake - time.monotonic()):
+                        await self._cued.wait()
+
+    def _due(self, rehearsal: Rehearsal, now: float, beat: bool) -> list[Changes]:
+        size, id = PLAYS_A_RECORD if rehearsal.jumped else 1, rehearsal.game.id
+        plays = rehearsal.due(now)
+        parts = [tuple(plays[at : at + size]) for at in range(0, len(plays) or beat, size)]
+        records = [Changes(wire.VERSION, id, self._runs[id], plays=part) for part in parts]
+        return [*records[:-1], *map(_beating, records[-1:])]
+
+    async def listen(self, cluster: Cluster) -> None:
+        """Take cues, and say now and then where each game stands."""
+        async with intercom(cluster) as line:
+            log.info("taking cues")
+            next_word = 0.0
+            while True:
+                cues = [one for one in await line.hear(0.25) if isinstance(one, Cue)]
+                now, games = time.monotonic(), self._games.items()
+                said = [
+                    one.take(cue, now)
+                    for cue in cues
+                    for id, one in games
+                    if cue.game in (None, id)
+                ]
+                if said:
+                    self._cued.set()
+                elif now >= next_word:
+                    next_word = now + POSITION_SECONDS
+                    said = [one.position(now) for _, one in games]
+                await line.say(*said)
 
 
 def _bursts(waiting: Iterator[Game]) -> Iterator[Burst]:

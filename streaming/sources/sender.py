@@ -16,6 +16,7 @@ from aiokafka import AIOKafkaConsumer
 from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
+from hockey.game import Play
 from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.kafka.producer import FeedProducer, Headers, feed_producer
@@ -69,6 +70,14 @@ class Sender:
         async with self._sending:
             ready = [one for record in records for one in self._prepare(record)]
             await self.producer.send(ready, [*self._headers, *headers])
+
+    async def start_again(self, game: str, plays: Sequence[Play]) -> None:
+        """A new run of a game, with these plays alone."""
+        async with self._sending:
+            if sent := self._games.get(game):
+                header, sent.log = sent.log.header, GameLog()
+                sent.log.edit(Changes(wire.VERSION, game, sent.run, header, tuple(plays)))
+                await self.producer.send([*self._new_run(game, sent)], self._headers)
 
     def end(self, game: str) -> None:
         """Nothing more comes for the game, so it is kept only until a worker has it all."""
@@ -160,18 +169,22 @@ class Sender:
             self._refuse(game, f"it was sent {sent.resends} times in vain: {sent.lacking}")
         elif sent.lacking and now - sent.last >= RESEND_SECONDS * bool(sent.resends):
             log.warning("sending the game again", game=game, cause=sent.lacking)
-            sent.run, sent.last = max(wire.now_ms(), sent.run + 1), now
-            sent.source = sent.lacking = sent.confirmed = None
             sent.resends += 1
-            # Every part has the whole game's digest, so that none goes on air without the rest.
-            whole, plays = replace(beat, header=sent.log.header), sent.log.plays
-            for at in range(0, len(plays) or 1, PLAYS_A_RECORD):
-                part = replace(whole, plays=tuple(plays[at : at + PLAYS_A_RECORD]))
-                last = at + PLAYS_A_RECORD >= len(plays)
-                yield replace(self._stamped(part, sent), heartbeat=sent.every if last else None)
+            yield from self._new_run(game, sent)
         elif sent.over and self.heard and now - sent.last >= wire.HEARTBEAT_SECONDS:
             sent.last = now
             yield self._stamped(beat, sent)
+
+    def _new_run(self, game: str, sent: Sent) -> Iterator[Changes]:
+        sent.run, sent.last = max(wire.now_ms(), sent.run + 1), time.monotonic()
+        sent.source = sent.lacking = sent.confirmed = None
+        # Every part has the whole game's digest, so that none goes on air without the rest.
+        whole = Changes(wire.VERSION, game, sent.run, sent.log.header, heartbeat=sent.every)
+        plays = sent.log.plays
+        for at in range(0, len(plays) or 1, PLAYS_A_RECORD):
+            part = replace(whole, plays=tuple(plays[at : at + PLAYS_A_RECORD]))
+            last = at + PLAYS_A_RECORD >= len(plays)
+            yield replace(self._stamped(part, sent), heartbeat=sent.every if last else None)
 
     def _refuse(self, game: str, cause: str) -> None:
         log.error("game refused", game=game, cause=cause)

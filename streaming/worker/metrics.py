@@ -88,7 +88,9 @@ class GameHealth(Collector):
                 continue
             state = entry.state
             board = state and state.features and state.features.board
-            if entry.doubt or (state and board and board.doubt(state.log.newest)):
+            if entry.doubt or (
+                state and board and (state.sheet.doubt or board.doubt(state.log.newest))
+            ):
                 doubts.add(entry.game)
             live = entry.headed and entry.game in games.unfinished and (not board or board.plays)
             if live and now - entry.met > PACED_SECONDS:

@@ -232,12 +232,13 @@ class PartitionGames:
 
     def _start_run(self, game: str, run: int, origin: str, now: float) -> StoredGame:
         known = self.entries.get(game) or self._markers.get(game)
+        inherited = self._state(known).sheet.bequest() if isinstance(known, StoredGame) else ()
         self._forget(game)
         entry = self.entries[game] = StoredGame(
-            game, run, self.epoch, now, self._place, origin, met=now
+            game, run, self.epoch, now, self._place, origin, met=now, inherited=inherited
         )
         entry.gaps = tuple(gap for gap in known.gaps if gap.run >= run) if known else ()
-        entry.state = GameState(game, run, entry.source)
+        entry.state = GameState(game, run, entry.source, inherited)
         self.unfinished.add(game)
         log.info("game started", game=game, run=run)
         return entry
@@ -246,24 +247,28 @@ class PartitionGames:
         self, entry: StoredGame, changes: Changes, offset: int, value: bytes, now: float
     ) -> None:
         first = entry.offset < 0  # even an empty record has to be kept, if it starts a run
-        if not (first or changes.plays or changes.retract or changes.header or changes.check):
+        edits = changes.plays or changes.retract or changes.header or changes.overrides
+        if not (first or edits or changes.check or changes.release):
             return
-        held = self._state(entry).log
-        if entry.size > MAX_GAME_BYTES and (changes.plays or changes.retract or changes.header):
+        sheet = self._state(entry).sheet
+        if entry.size > MAX_GAME_BYTES and edits:
             raise Rejection(
                 f"the run's changes have passed the limit of {MAX_GAME_BYTES >> 20} MiB"
             )
-        edit, lacking = held.edit(changes), entry.gaps
+        (fed, edit), lacking = sheet.edit(changes), entry.gaps
+        held = sheet.fed
         entry.headed = held.header is not None
         if not entry.headed:
             lacking = gaps.widened(lacking, gaps.held(value, entry.run, self._place))
         elif lacking or changes.check:
-            lacking = gaps.after(lacking, changes, edit, held)
+            lacking = gaps.after(lacking, changes, fed, held)
         if edit is None:
             value = b""
-        elif len(edit.added) < len(changes.plays):  # many feeds send the whole game each time
-            header = None if held.header == edit.old_header else held.header
-            value = wire.encode(replace(changes, header=header, plays=tuple(edit.added)))
+        elif fed and len(fed.added) < len(
+            changes.plays
+        ):  # many feeds send the whole game each time
+            header = None if held.header == fed.old_header else held.header
+            value = wire.encode(replace(changes, header=header, plays=tuple(fed.added)))
         if edit or first or lacking != entry.gaps:
             self._change(entry, edit, Change(offset, value, lacking), now)
 
@@ -318,7 +323,11 @@ class PartitionGames:
             if offset <= known.offset or run < known.run:
                 continue
             ours = isinstance(known, StoredGame) and run == known.run
-            holds = self._state(known).log if isinstance(known, StoredGame) and ours else GameLog()
+            holds = (
+                self._state(known).sheet.fed
+                if isinstance(known, StoredGame) and ours
+                else GameLog()
+            )
             self._widen(known, [*gaps.left_by(seen, run, cause, holds)], offset, sent, now)
 
     def _widen(

@@ -54,6 +54,7 @@ def restore(rows: Mapping[bytes, bytes], partition: int, place: str, now: float)
                 offset=segment.offset,
                 gaps=segment.gaps,
                 headed=segment.headed,
+                inherited=segment.inherited,
             )
             if not segment.final:
                 found.unfinished.add(game)

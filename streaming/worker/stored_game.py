@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hockey.changes import Override
 from streaming import wire
 from streaming.records import Gaps
 from streaming.scoring.scorer import GameState, Memory, Scorer
@@ -41,6 +42,7 @@ class StoredGame:
     state: GameState | None = None
     met: float = 0  # when this worker saw the run start
     every: float = wire.HEARTBEAT_SECONDS  # as last promised
+    inherited: tuple[Override, ...] = ()  # an earlier run's
 
     @property
     def source(self) -> str:
@@ -59,7 +61,7 @@ class StoredGame:
     ) -> GameState:
         if self.state:
             return self.state
-        state = self.state = GameState(self.game, self.run, self.source)
+        state = self.state = GameState(self.game, self.run, self.source, self.inherited)
         state.doubt, state.scored = self.doubt, self.rev
         received: dict[int, bytes] = {}
         for key in self.keys:
@@ -67,7 +69,7 @@ class StoredGame:
             assert isinstance(segment, table.Segment)
             received.update(segment.records())
         for offset in sorted(received):
-            state.log.edit(wire.decode_input(self.game.encode(), received[offset]))
+            state.sheet.edit(wire.decode_input(self.game.encode(), received[offset]))
         self.headed = state.log.header is not None
         key = table.key(partition, "head", self.game)
         head = table.decode(key, rows[key]) if key in rows else None
@@ -113,6 +115,7 @@ class StoredGame:
                 origin=self.origin,
                 gaps=gaps,
                 headed=self.headed,
+                inherited=self.inherited,
             )
             yield key, table.encode(segment)
         if not behind and (memory := self.state.memory):

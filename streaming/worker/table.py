@@ -6,6 +6,7 @@ from collections.abc import Iterable, MutableMapping
 import msgspec
 from msgspec import Struct
 
+from hockey.changes import Override
 from hockey.errors import RinkcastError
 from streaming.kafka.reader import Landmark
 from streaming.records import Gaps
@@ -40,6 +41,7 @@ class Segment(TableRow, tag="segment"):
     origin: str = ""  # tells this start of the run on the partition from any other
     gaps: Gaps = ()  # as of `offset`
     headed: bool = True  # the run has a header
+    inherited: tuple[Override, ...] = ()  # an operator's corrections, from the run before
 
     def records(self) -> list[Received]:
         return msgspec.msgpack.decode(zlib.decompress(self.packed), type=list[Received])

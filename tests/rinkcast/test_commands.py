@@ -22,6 +22,7 @@ from rinkcast.demo import simulated_game
 from streaming import wire
 from streaming.kafka.broker import free_port
 from streaming.kafka.processes import child
+from streaming.sources.rehearsal import Rehearsal
 from streaming.sources.replay import SIDE_BY_SIDE, Pace, _bursts
 from tests.feeds import changes, clean_records
 from tests.nhl_files import write_games
@@ -87,10 +88,18 @@ def test_replay_sends_a_play_a_record_and_paces_from_the_given_clock(rig, files)
     assert plays[-1][0] - header[0].timestamp > 1500  # ten minutes at 300 times take 2 s
 
 
+def due_times(game, pace):
+    rehearsal, due, now = Rehearsal(game, pace, 1, 0), {}, 0
+    while not rehearsal.over:
+        due |= {play.place[:2]: now for play in rehearsal.due(now)}
+        now = rehearsal.next_due()
+    return due
+
+
 def test_the_timeline_follows_the_game_clock():
     game = simulate(1)
     pace = Pace(period=2, time_left=300, intermission=60)
-    due = {play.place[:2]: seconds for seconds, play in pace.timeline(game)}
+    due = due_times(game, pace)
     assert (due[1, 0], due[2, 1200], due[3, 0], due[3, 1200]) == (0, 300, 360, 1560)
 
 
@@ -98,7 +107,7 @@ def test_a_replay_may_start_within_a_long_period(rig, tmp_path):
     game, path = drawn_game(), tmp_path / "drawn.json"
     path.write_bytes(msgspec.json.encode(changes(game, header=game.header, plays=game.plays)))
     pace = Pace(period=2, time_left=1440)
-    due = {play.place[:2]: seconds for seconds, play in pace.timeline(game)}
+    due = due_times(game, pace)
     assert (due[2, 0], due[2, 1500]) == (0, 1440)
     assert rig.run("replay", path, "--speed=9000", "--period=2", "--clock=24:00").returncode == 0
 

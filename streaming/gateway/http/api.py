@@ -1,13 +1,9 @@
 """The data endpoints. Each handler's docstring is its description in the OpenAPI document."""
 
-import asyncio
-import socket
 import time
 from contextlib import suppress
-from typing import Any
 
-import msgspec
-from aiohttp import WSMsgType, web
+from aiohttp import web
 from msgspec import Struct
 from msgspec.structs import asdict
 
@@ -15,23 +11,20 @@ from engines.players import KnownPlayer
 from hockey.errors import RinkcastError
 from streaming.gateway.http import flat
 from streaming.gateway.http.embedding_map import project
-from streaming.gateway.http.streams import MAX_STREAMED_GAMES, Send, Streams
+from streaming.gateway.http.exchange import json_response, push, table
+from streaming.gateway.http.streams import MAX_STREAMED_GAMES, Streams
 from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.bundles import Bundles
 from streaming.gateway.intake.topics import Intake
+from streaming.gateway.refusal import Refusal
 from streaming.gateway.state import words
-from streaming.gateway.state.history import MAX_DELAY, Frame
+from streaming.gateway.state.history import Frame
 from streaming.gateway.state.store import Freshness, Store
 from streaming.records import GameRecord
+from streaming.records.control import MAX_DELAY
 
 LIKENESSES = 3
 LISTED = (*(name for name in GameRecord.__struct_fields__ if name != "scorers"), "text")
-SOCKET_BYTES = 128 * 1024  # the kernel would hold megabytes for a reader that has stopped
-
-
-class Refusal(Exception):
-    def __init__(self, status: int, cause: str) -> None:
-        self.status, self.cause = status, cause
 
 
 class Likeness(Struct):
@@ -45,11 +38,6 @@ class Profile(Struct):
     model: str
     player: KnownPlayer
     similar: list[Likeness]
-
-
-def json_response(value: object, status: int = 200) -> web.Response:
-    body = msgspec.json.encode(value)
-    return web.Response(body=body, status=status, content_type="application/json")
 
 
 def delay_of(request: web.Request) -> float:
@@ -95,11 +83,11 @@ class Api:
 
     async def rows(self, request: web.Request) -> web.Response:
         """One flat row for each of tonight's games, by id."""
-        return _table(request, await self._tonight(request))
+        return table(request, [flat.row_of(*state) for state in await self._tonight(request)])
 
     async def row(self, request: web.Request) -> web.Response:
         """A table with this game's row alone."""
-        return _table(request, [await self._one(request)])
+        return table(request, [flat.row_of(*await self._one(request))])
 
     async def embeddings(self, request: web.Request) -> web.Response:
         """The game's embeddings, projected on their first two principal components."""
@@ -146,37 +134,7 @@ class Api:
         after = request.headers.get("Last-Event-ID") or request.query.get("after")
         if not self._streams.has_room_for(game):
             raise Refusal(503, f"a gateway streams up to {MAX_STREAMED_GAMES} games at once")
-        if not (transport := request.transport):
-            raise asyncio.CancelledError
-        connection: Any = transport.get_extra_info("socket")
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BYTES)
-
-        async def serve(send: Send) -> None:
-            try:
-                with suppress(ConnectionError):
-                    await self._streams.serve(game, delay, after, send)
-            finally:
-                transport.abort()  # closing would wait for a reader that has stopped
-
-        web_socket = web.WebSocketResponse(compress=False, max_msg_size=1024)
-        if web_socket.can_prepare(request):
-            await web_socket.prepare(request)
-            sending = asyncio.create_task(
-                serve(lambda message: web_socket.send_frame(message.for_web_socket, WSMsgType.TEXT))
-            )
-            try:
-                async for _ in web_socket:  # reading is what answers pings and notices the end
-                    pass
-            finally:
-                sending.cancel()
-            return web_socket
-        events = web.StreamResponse(
-            headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
-        )
-        await events.prepare(request)
-        await events.write(b"retry: 1000\n\n")
-        await serve(lambda message: events.write(message.for_event_source))
-        return events
+        return await push(request, lambda send: self._streams.serve(game, delay, after, send))
 
     @property
     def _store(self) -> Store:
@@ -199,11 +157,3 @@ class Api:
             raise Refusal(503, "the gateway is still reading older games")
         # The same words for a game that had not begun `delay` ago.
         raise Refusal(404, f"nothing is known of game {game}; /games lists tonight's")
-
-
-def _table(request: web.Request, states: list[tuple[Frame, Freshness]]) -> web.Response:
-    if request.match_info["format"] not in flat.FORMATS:
-        raise Refusal(404, f"the formats are {', '.join(flat.FORMATS)}")
-    content_type, encode = flat.FORMATS[request.match_info["format"]]
-    body = encode([flat.row_of(*state) for state in states])
-    return web.Response(body=body, content_type=content_type, charset="utf-8")

@@ -40,6 +40,8 @@ def row_of(frame: Frame, health: Freshness) -> FlatRow:
         *_number("draw", frame.standing.draw, lambda _: text.draw or ""),
         *_by_period(frame.standing, frame.breakdown, SIDES, "p4"),
         *_scorers(frame.standing, text),
+        ("replay", (replay := frame.standing.read_header().replay)),
+        ("replay_label", "REPLAY" if replay else None),
     ]
     # An empty string, not null: some systems drop a column whose first value is null.
     return {
@@ -157,6 +159,9 @@ def _blank_row() -> FlatRow:
 
 
 KEYS = tuple(_blank_row())
+BLANK_ROW: FlatRow = dict.fromkeys(KEYS, "") | {"stale": True}
+NO_NUMBERS: tuple[str, ...] = ("game", "league", "home", "home_name", "away", "away_name")
+NO_NUMBERS += ("simulated", "simulated_label", "replay", "replay_label")
 
 
 def _text(value: object) -> str:
@@ -179,7 +184,9 @@ def as_csv(rows: list[FlatRow]) -> bytes:
         return inert(_text(value)) if text else _text(value)
 
     file = io.StringIO()
-    csv.writer(file).writerows([KEYS, *(map(cell, row.values()) for row in rows)])
+    csv.writer(file).writerows(
+        [rows[0] if rows else KEYS, *(map(cell, row.values()) for row in rows)]
+    )
     return file.getvalue().encode()
 
 

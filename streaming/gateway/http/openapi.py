@@ -2,23 +2,29 @@
 
 import re
 from importlib.metadata import version
-from typing import Any
+from typing import Any, get_args
 
 from aiohttp import web
 
 from streaming import records
+from streaming.gateway.catalogue import GRAPHICS
+from streaming.gateway.channels.programme import View
+from streaming.gateway.desk.corrections import Amendment
 from streaming.gateway.http import flat
 from streaming.gateway.http.api import Profile
 from streaming.gateway.http.embedding_map import Point
 from streaming.gateway.state.breakdown import Breakdown
-from streaming.gateway.state.history import MAX_DELAY
 from streaming.gateway.state.store import Freshness
 from streaming.gateway.state.words import Words
-from streaming.records import GameRecord
+from streaming.records import GameRecord, Ruling
+from streaming.records.control import MAX_DELAY, Settings
+from streaming.records.rehearsals import Command, Position
 
 Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}
 IN_PATH = {"game": TEXT, "player": TEXT, "format": TEXT | {"enum": list(flat.FORMATS)}}
+IN_PATH |= {"channel": TEXT, "override": TEXT, "answer": TEXT | {"enum": ["yes", "no"]}}
+IN_PATH |= {"graphic": TEXT | {"enum": [*GRAPHICS]}, "cue": TEXT | {"enum": get_args(Command)}}
 IN_QUERY: dict[str, Schema] = {
     "league": {"description": "Whose id it is. Without it, the NHL's or else any.", "schema": TEXT},
     "game": {"description": "Take the league from this game.", "schema": TEXT},
@@ -46,15 +52,13 @@ def _object(**properties: Schema) -> Schema:
 
 
 def describe(routes: list[web.RouteDef]) -> Schema:
-    (standing, breakdown, health, point, profile, words), schemas = records.schemas(
-        GameRecord,
-        Breakdown,
-        Freshness,
-        Point,
-        Profile,
-        Words,
-        template="#/components/schemas/{name}",
+    of_games = GameRecord, Breakdown, Freshness, Point, Profile, Words
+    of_shows = View, Settings, Amendment, Ruling, Position
+    references, schemas = records.schemas(
+        *of_games, *of_shows, template="#/components/schemas/{name}"
     )
+    standing, breakdown, health, point, profile, words = references[: len(of_games)]
+    view, settings, amendment, ruling, position = references[len(of_games) :]
     standing = {"allOf": [standing, _object(text=words)]}
     schemas["Row"] = _object(
         **{key: {"type": ["string", "number", "boolean"]} for key in flat.KEYS}
@@ -71,8 +75,19 @@ def describe(routes: list[web.RouteDef]) -> Schema:
         "rows": (table, "delay"),
         "player": (_json(profile), "league game"),
         "healthz": (_json(_object(status=TEXT)), ""),
+        "describe": (_json({"type": "object"}), ""),
+        "channels": (_json(_array(view)), ""),
+        "delete_channel": (_json(_object()), ""),
+        "channel_row": (table, ""),
+        "channel_stream": ({"text/event-stream": {"schema": TEXT}}, ""),
+        "rehearsals": (_json(_array(position)), ""),
+        "cue": (_json(position), ""),
     }
-    paths = {}
+    controls = "channel", "set_channel", "take", "out", "clear", "hold", "release"
+    answers |= dict.fromkeys(controls, (_json(view), ""))
+    answers |= dict.fromkeys(("correct", "answer", "undo"), (_json(_array(ruling)), ""))
+    bodies = {"set_channel": settings, "correct": amendment, "take": _object(), "cue": _object()}
+    paths: dict[str, Schema] = {}
     for route in routes:
         content, query = answers[route.handler.__name__]
         parameters = [
@@ -80,7 +95,7 @@ def describe(routes: list[web.RouteDef]) -> Schema:
             for name in re.findall(r"{(\w+)}", route.path)
         ]
         parameters += [{"name": name, "in": "query"} | IN_QUERY[name] for name in query.split()]
-        operation = {
+        operation: Schema = {
             "operationId": route.handler.__name__,
             "summary": route.handler.__doc__,
             "parameters": parameters,
@@ -89,7 +104,9 @@ def describe(routes: list[web.RouteDef]) -> Schema:
                 "default": {"description": "Why not.", "content": _json(_object(error=TEXT))},
             },
         }
-        paths[route.path] = {"get": operation}
+        if body := bodies.get(route.handler.__name__):
+            operation["requestBody"] = {"content": _json(body)}
+        paths.setdefault(route.path, {})[route.method.lower()] = operation
     return {
         "openapi": "3.1.0",
         "info": {"title": "rinkcast gateway", "version": version("rinkcast")},

@@ -1,18 +1,19 @@
-"""The pages: the producer's, the overlays, and the overlays as EBU OGraf graphics."""
+"""The pages: the producer's, a channel's output, and the overlays, also as EBU OGraf graphics."""
 
+import asyncio
 import io
 import json
 import zipfile
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from aiohttp import web
 
-from streaming.gateway.http.api import Refusal, delay_of, json_response
+from streaming.gateway.catalogue import CATALOGUE, PAGES
+from streaming.gateway.http.api import delay_of
+from streaming.gateway.http.exchange import json_response
+from streaming.gateway.refusal import Refusal
 
-PAGES = Path(__file__).parents[1] / "pages"
-CATALOGUE = json.loads((PAGES / "graphics" / "catalogue.json").read_text(encoding="utf-8"))
 OGRAF_SCHEMA = "https://ograf.ebu.io/v1/specification/json-schemas/graphics/schema.json"
 
 
@@ -20,6 +21,7 @@ def routes() -> list[web.AbstractRouteDef]:
     return [
         web.get("/", _producer_page),
         web.get("/overlays/{overlay}", _overlay),
+        web.get("/channels/{channel}/output", _output_page),
         web.get("/ograf.zip", _package),
         web.get("/static/{overlay}.ograf.json", _manifest),
         web.static("/static", PAGES),
@@ -28,6 +30,21 @@ def routes() -> list[web.AbstractRouteDef]:
 
 async def _producer_page(request: web.Request) -> web.FileResponse:
     return web.FileResponse(PAGES / "producer" / "index.html")
+
+
+async def _output_page(request: web.Request) -> web.FileResponse:
+    """Also of a channel that is yet to be made."""
+    return web.FileResponse(PAGES / "output" / "index.html")
+
+
+async def page_instead(request: web.Request, refusal: Refusal) -> web.Response | None:
+    """These two hold no data, and meet the refusal again: the desk says what to do about it, and
+    the output stays blank."""
+    folders: dict[object, str] = {_producer_page: "producer", _output_page: "output"}
+    if not (folder := folders.get(request.match_info.handler)):
+        return None
+    body = await asyncio.to_thread((PAGES / folder / "index.html").read_bytes)
+    return web.Response(body=body, status=refusal.status, content_type="text/html")
 
 
 def _overlay_of(request: web.Request) -> str:

@@ -40,13 +40,15 @@ class Message:
 Send = Callable[[Message], Awaitable[None]]
 
 
-def message_between(old: Frame | None, new: Frame | None, health: Freshness | None) -> Message:
+def message_between(
+    old: Frame | None, new: Frame | None, health: Freshness | None, more: dict[str, Any]
+) -> Message:
     """What takes a subscriber that has `old` to `new`."""
     if not new or not health:
-        return Message("waiting", None, {})
+        return Message("waiting", None, more)
     if not old:
-        return Message("state", new.id, new.fields | asdict(health))
-    values, lists = {"run": new.standing.run, "rev": new.standing.rev} | asdict(health), {}
+        return Message("state", new.id, new.fields | asdict(health) | more)
+    values, lists = {"run": new.standing.run, "rev": new.standing.rev} | asdict(health) | more, {}
     for key, value in new.fields.items() if new is not old else ():
         before = old.fields[key]
         if value == before or key in values:
@@ -60,30 +62,37 @@ def message_between(old: Frame | None, new: Frame | None, health: Freshness | No
     return Message("change", new.id, {"set": values, "lists": lists})
 
 
-class Channel:
-    """One game at one delay. There is no queue: whoever falls behind skips to the newest state."""
+class Audience:
+    """Of a channel, or a game at a delay. With no queue, a slow one skips to the newest state."""
 
     def __init__(self) -> None:
         self.subscribers = 0
         self.frame: Frame | None = None
         self.health: Freshness | None = None
+        self._more: dict[str, Any] = {}  # that every message carries
         self._count = 0
         self._news = asyncio.Event()
         self._shown_at = float("-inf")
         self._writing: dict[asyncio.Task[Any], float] = {}  # subscribers in a write, since when
         self._messages: dict[Frame | None, Message] = {}
 
-    def show(self, frame: Frame | None, health: Freshness | None, now: float) -> None:
+    def show(
+        self,
+        frame: Frame | None,
+        health: Freshness | None,
+        now: float,
+        more: dict[str, Any] | None = None,
+    ) -> None:
         same = (frame and frame.id, health and (health.stale_reason, health.doubt)) == (
             self.frame and self.frame.id,
             self.health and (self.health.stale_reason, self.health.doubt),
         )
-        if same and now < self._shown_at + TICK_SECONDS:
+        if same and self._more == (more or {}) and now < self._shown_at + TICK_SECONDS:
             return
         for task, since in self._writing.items():  # cheaper than a timer around every write
             if now - since > SEND_SECONDS:
                 task.cancel()
-        self._shown_at = now
+        self._shown_at, self._more = now, more or {}
         self.frame, self.health, self._messages = frame, health, {}
         self._count += 1
         self._news.set()
@@ -97,7 +106,7 @@ class Channel:
             if count == self._count:
                 await self._news.wait()
             if seen not in self._messages:
-                self._messages[seen] = message_between(seen, self.frame, self.health)
+                self._messages[seen] = message_between(seen, self.frame, self.health, self._more)
             message = self._messages[seen]
             seen, count = self.frame, self._count
             self._writing[task] = self._shown_at
@@ -110,48 +119,48 @@ class Channel:
 class Streams:
     def __init__(self, intake: Intake, archive: Archive) -> None:
         self._intake, self._archive = intake, archive
-        self._channels: defaultdict[str, dict[float, Channel]] = defaultdict(dict)
+        self._audiences: defaultdict[str, dict[float, Audience]] = defaultdict(dict)
 
     def has_room_for(self, game: str) -> bool:
         """Games that do not exist have no history to keep, and take no room."""
         known = self._intake.store.listings if self._intake.store else {}
-        streamed = self._channels.keys() & known.keys()
+        streamed = self._audiences.keys() & known.keys()
         return game in streamed or len(streamed) < MAX_STREAMED_GAMES
 
     def changed(self, games: Iterable[str]) -> None:
-        """Delayed channels are left to the clock, so that their timing tells nothing."""
+        """Delayed audiences are left to the clock, so that their timing tells nothing."""
         for game in games:
-            if game in self._channels and 0 in self._channels[game]:
+            if game in self._audiences and 0 in self._audiences[game]:
                 self._refresh(game, 0)
 
     async def run(self) -> None:
         while True:
             await asyncio.sleep(CLOCK_SECONDS)
-            for game, channels in self._channels.items():
-                for delay in channels:
+            for game, audiences in self._audiences.items():
+                for delay in audiences:
                     self._refresh(game, delay)
 
     async def serve(self, game: str, delay: float, after: str | None, send: Send) -> None:
         await self._archive.frames([game], delay)
-        channel = self._channels[game].setdefault(delay, Channel())
-        channel.subscribers += 1
+        audience = self._audiences[game].setdefault(delay, Audience())
+        audience.subscribers += 1
         try:
             self._refresh(game, delay)
-            await channel.send_to(send, self._resumed(game, channel, after))
+            await audience.send_to(send, self._resumed(game, audience, after))
         finally:
-            channel.subscribers -= 1
-            if not channel.subscribers:
-                del self._channels[game][delay]
-                if not self._channels[game]:
-                    del self._channels[game]
+            audience.subscribers -= 1
+            if not audience.subscribers:
+                del self._audiences[game][delay]
+                if not self._audiences[game]:
+                    del self._audiences[game]
 
-    def _resumed(self, game: str, channel: Channel, after: str | None) -> Frame | None:
+    def _resumed(self, game: str, audience: Audience, after: str | None) -> Frame | None:
         store = self._intake.store
-        if after and channel.frame and store and (history := store.history(game)):
-            return history.frame_with_id(after, channel.frame.entry.version)
+        if after and audience.frame and store and (history := store.history(game)):
+            return history.frame_with_id(after, audience.frame.entry.version)
         return None
 
     def _refresh(self, game: str, delay: float) -> None:
         frame, store, now = self._archive.frame(game, delay), self._intake.store, time.time()
         health = store.health(frame, now, delay) if frame and store else None
-        self._channels[game][delay].show(frame, health, time.monotonic())
+        self._audiences[game][delay].show(frame, health, time.monotonic())

@@ -35,6 +35,7 @@ class Moment(Struct, gc=False):
     away_score: int
     home_win: float
     draw: float
+    opponent_name: str | None
     home_win_text: str
 
 
@@ -69,6 +70,9 @@ class Split(Struct, kw_only=True, gc=False):
     away_shots: int | None = 0
     home_goals: int = 0
     away_goals: int = 0
+    home_on_goal: int | None = 0
+    away_on_goal: int | None = 0
+    best_chance: Annotated[str | None, Meta(description="The shot with the highest xG.")] = None
 
 
 class PeriodSplit(Split, gc=False):
@@ -165,14 +169,15 @@ def break_down(standing: GameRecord, run: Run) -> Breakdown:
             _split(StrengthSplit(name), [shot for shot in shots if shot.strength == name])
             for name in get_args(Strength)
         ],
-        xg_by_player=_by_player(shots, goals),
-        goalies=_by_goalie(shots),
+        xg_by_player=by_player(shots, goals),
+        goalies=by_goalie(shots),
         boards=header.rink.standard(header.rink.length / 2, header.rink.width / 2),
     )
     if standing.home_xg is None:
         plays.xg_by_strength, plays.xg_by_player = [], []
         for split in plays.xg_by_period:
             split.home_xg = split.away_xg = split.home_shots = split.away_shots = None
+            split.home_on_goal = split.away_on_goal = None
     return plays
 
 
@@ -243,6 +248,10 @@ def _split(split: S, shots: list[Shot], goals: Iterable[Moment] | None = None) -
         if goal.outcome == "goal":
             split.home_goals += goal.side == "home"
             split.away_goals += goal.side == "away"
+    saved = [shot.side for shot in shots if shot.outcome == "saved"]
+    split.home_on_goal = split.home_goals + saved.count("home")
+    split.away_on_goal = split.away_goals + saved.count("away")
+    split.best_chance = max(shots, key=attrgetter("xg")).play if shots else None
     return split
 
 
@@ -261,7 +270,7 @@ def _by_period(
     ]
 
 
-def _by_player(shots: list[Shot], goals: list[Moment]) -> list[Shooter]:
+def by_player(shots: list[Shot], goals: list[Moment]) -> list[Shooter]:
     """Highest xG first. Goals are counted apart, since a feed may have a goal without its shot."""
     shooters: dict[str, Shooter] = {}
     for play in (*shots, *goals):
@@ -278,7 +287,7 @@ def _by_player(shots: list[Shot], goals: list[Moment]) -> list[Shooter]:
     return sorted(shooters.values(), key=lambda shooter: -shooter.xg)
 
 
-def _by_goalie(shots: list[Shot]) -> list[Goalie]:
+def by_goalie(shots: list[Shot]) -> list[Goalie]:
     """The last to face a shot comes last. xG counts misses too, so xG against must."""
     goalies: dict[str, Goalie] = {}
     for shot in shots:

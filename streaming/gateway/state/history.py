@@ -5,9 +5,9 @@ import sys
 import time
 import zlib
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
@@ -21,8 +21,8 @@ from streaming.gateway.state.breakdown import Breakdown, break_down
 from streaming.gateway.state.versions import Run
 from streaming.gateway.state.words import Words
 from streaming.records import PLAY_TOPICS, AboutPlay, GameRecord, NextScorer, Retraction
+from streaming.records.control import MAX_DELAY
 
-MAX_DELAY = 900
 MAX_ENTRIES = 5000
 # How long a `game` record waits for its plays' records, which travel on other topics.
 PATIENCE = 1.0
@@ -145,6 +145,14 @@ class History:
         if chosen:
             self._shown = max(self._shown, chosen.entry.version)  # a game never walks back
         return chosen
+
+    def steps(self, since: float, until: Version) -> Iterator[tuple[Entry, Entry]]:
+        """Each entry published since then, with the one before it. The latest comes first."""
+        entries = self.entries
+        for at in range(bisect_right(entries, until, key=attrgetter("version")) - 1, 0, -1):
+            if entries[at].time <= since:
+                return
+            yield entries[at - 1], entries[at]
 
     def frame_with_id(self, id: str, until: Version) -> Frame | None:
         for entry in reversed(self.entries):

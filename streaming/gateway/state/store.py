@@ -22,6 +22,7 @@ BROKER_SECONDS = 5
 CLOCK_SECONDS = 0.05  # how finely delays and staleness are followed
 
 StaleReason = Literal["feed", "broker", "input"]
+TROUBLES = {"feed": "its feed or worker is silent or behind", "broker": "Kafka is out of reach"}
 
 
 class Freshness(Struct, gc=False):
@@ -102,7 +103,7 @@ class Store:
         """The games to list, by id. Neither the choice nor the order follows the play."""
         ranks = {}
         for game, listing in self.listings.items():
-            newest, heard = listing.newest, self._last_heard(game)
+            newest, heard = listing.newest, self.last_heard(game)
             if heard > now - TONIGHT_SECONDS:
                 paced = heard - listing.starts[-1].time > PACED_SECONDS
                 ranks[game] = 2 if paced else newest.standing.status != "final", newest.version[0]
@@ -128,7 +129,7 @@ class Store:
         age = round(max(0, moment - entry.time), 1)
         return Freshness(reason is not None, reason, age, delay, doubt)
 
-    def _last_heard(self, game: str) -> float:
+    def last_heard(self, game: str) -> float:
         pulses = self._evidence[game].pulses if game in self._evidence else None
         return max(self.listings[game].newest.time, pulses[-1].time if pulses else 0)
 
@@ -153,7 +154,7 @@ class Store:
             listing.starts = [earliest[run] for run in sorted(earliest)]
             forget(listing.starts, now)
         if len(self.listings) > MAX_GAMES:
-            for old in sorted(self.listings, key=self._last_heard)[: MAX_GAMES // 10]:
+            for old in sorted(self.listings, key=self.last_heard)[: MAX_GAMES // 10]:
                 del self.listings[old]
 
 

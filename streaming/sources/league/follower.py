@@ -36,6 +36,10 @@ TICK_SECONDS = 0.25
 LEAVE_SECONDS = 2
 
 
+class GivenUp(RinkcastError):
+    """Some games could not be followed, and all the others are over."""
+
+
 @dataclass(frozen=True)
 class Plan:
     provider: Provider
@@ -69,7 +73,7 @@ async def follow(cluster: Cluster, feed: str | None, wanted: Sequence[str], plan
             await asyncio.gather(*tasks, return_exceptions=True)
         await sender.finish()
     if failures:
-        raise RinkcastError("; ".join(failures))
+        raise GivenUp("; ".join(failures))
 
 
 async def _todays_games(provider: Provider, client: Client) -> list[str]:

@@ -49,9 +49,9 @@ class Gateway:
     def log(self):
         return self.process.log.read_text()
 
-    def open(self, path, method="GET", **headers):
+    def open(self, path, method="GET", body=None, **headers):
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        request = urllib.request.Request(self.url + path, headers=headers, method=method)
+        request = urllib.request.Request(self.url + path, body, headers, method=method)
         try:
             return _open(request, timeout=30)
         except urllib.error.HTTPError as error:
@@ -60,6 +60,14 @@ class Gateway:
     def get(self, path, **headers):
         with self.open(path, **headers) as response:
             return Answer(response.status, response.headers, response.read())
+
+    def call(self, method, path, body=None, status=200, **headers):
+        """A control, which must be answered with this status."""
+        answer = self.get(
+            path, method=method, body=(body and json.dumps(body).encode()) or None, **headers
+        )
+        assert answer.status == status, answer
+        return json.loads(answer.body)
 
     def json(self, path):
         return json.loads(self.get(path).body)

@@ -61,9 +61,12 @@ def test_the_state_has_the_game_record_at_its_top_level_as_described(studio, gat
     assert set(state) == {"text"}.union(*described)
     assert set(re.findall(r"schemas/(\w+)", json.dumps(description))) <= set(schemas)
     player = profiled(Bundle.open()).id
-    for path in description["paths"]:
-        with gateway.open(path.format(game=feed.id, format="csv", player=player)) as response:
+    gateway.call("PUT", "/channels/described", {})
+    names = {"game": feed.id, "format": "csv", "player": player, "channel": "described"}
+    for path in (path for path, methods in description["paths"].items() if "get" in methods):
+        with gateway.open(path.format(**names)) as response:
             assert response.status == 200, path
+    gateway.call("DELETE", "/channels/described")
 
 
 def test_a_player_is_looked_up_in_his_own_league(studio, gateway):
@@ -134,7 +137,7 @@ def test_a_stream_waits_for_its_game_sends_changes_and_resumes(studio, gateway):
 
 def test_a_subscriber_that_stops_reading_is_dropped_and_holds_up_nobody():
     async def main():
-        channel, heard = streams.Channel(), []
+        channel, heard = streams.Audience(), []
 
         async def reader(message):
             heard.append(message)

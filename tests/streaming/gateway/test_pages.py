@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from engines.bundle import Bundle
 from hockey.game import Player
 from hockey.rink import Rink
-from streaming.gateway.http.site import CATALOGUE
+from streaming.gateway.catalogue import CATALOGUE
 from streaming.gateway.state.words import both
 from streaming.records import Check
 from tests.streaming.gateway.studio import (

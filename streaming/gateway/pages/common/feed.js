@@ -13,12 +13,15 @@ export function address({ gateway, token, delay }, path, more = {}) {
   return url;
 }
 
-/** Calls `show` with each new state, and with null while there is none or no contact. */
-export function follow(connection, game, show) {
+/**
+ * Follows a game or a channel, given as its path. `show` gets each new state, or null while there
+ * is none, and `{channel}`. Without contact it gets null and `{lost: true}`.
+ */
+export function follow(connection, path, show, more = {}) {
   let socket, timer, state, after;
 
   function connect() {
-    const url = address(connection, ["games", game, "stream"], { after });
+    const url = address(connection, [...path, "stream"], { ...more, after });
     url.protocol = url.protocol.replace("http", "ws");
     socket = new WebSocket(url);
     socket.onclose = lost;
@@ -27,7 +30,7 @@ export function follow(connection, game, show) {
       state = event === "state" ? data : event === "change" ? changed(state, data) : null;
       after = id;
       wait(lost, SILENCE_MS);
-      show(state);
+      show(state, { channel: (state || data).channel });
     };
     wait(lost, SILENCE_MS);
   }
@@ -46,7 +49,7 @@ export function follow(connection, game, show) {
   function lost() {
     close();
     wait(connect, RETRY_MS);
-    show(null);
+    show(null, { lost: true });
   }
 
   connect();

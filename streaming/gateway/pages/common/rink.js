@@ -2,6 +2,7 @@
 // SVG's y points down, so a shot's y is negated.
 
 import { h } from "./dom.js";
+import { OUTCOMES, listsMisses } from "./words.js";
 
 const ENDS = [-1, 1];
 const GOAL_LINE = 89;
@@ -55,19 +56,22 @@ export function located(shot) {
 /** In the units of the game's own rink. */
 export function distance(shot, { rink }) {
   const feet = Math.hypot(GOAL_LINE - shot.x, shot.y);
-  return rink && rink.units === "metres" ? `${Math.round(feet * FOOT)} m` : `${Math.round(feet)} ft`;
+  return rink && rink.units === "metres"
+    ? `${Math.round(feet * FOOT)} m`
+    : `${Math.round(feet)} ft`;
 }
 
-/** The home team attacks to the right. A dot's area follows its xG. */
-export function shotMap(state) {
+/** The home team attacks to the right. A dot's area follows its xG, and `tell` is its tooltip. */
+export function shotMap(state, chosen = state.shots, tell = () => "") {
   const dot = (shot) => {
     const end = shot.side === "home" ? 1 : -1;
     const r = Math.max(0.9, 6 * Math.sqrt(shot.xg)).toFixed(2);
     const [x, y] = within(shot, state.boards);
     const place = { cx: x * end, cy: y * end, r };
-    return h("circle.shot", { key: shot.play, class: `${shot.side} ${shot.outcome}`, ...place });
+    const mark = { key: shot.play, class: `${shot.side} ${shot.outcome}`, ...place };
+    return h("circle.shot", mark, tell(shot) && h("title", tell(shot)));
   };
-  const shots = state.shots.filter(located);
+  const shots = chosen.filter(located);
   return h(
     "svg.rink",
     { viewBox: view(-state.boards[0] - 1, state.boards) },
@@ -75,6 +79,14 @@ export function shotMap(state) {
     h("g", shots.filter((shot) => shot.outcome !== "goal").map(dot)),
     h("g", shots.filter((shot) => shot.outcome === "goal").map(dot)),
   );
+}
+
+/** What the dots mean. */
+export function shotKey(state) {
+  const key = Object.entries(OUTCOMES)
+    .filter(([outcome]) => outcome !== "missed" || listsMisses(state))
+    .map(([outcome, label]) => [h("i", { class: outcome }), label]);
+  return h("span.key", key, h("em", "Larger is likelier to score"));
 }
 
 /** The attacking half with one shot's path, or the whole rink for a shot from farther out. */

@@ -27,8 +27,9 @@ export function checked({ settings, overlays }, name, data) {
 }
 
 function convert(text, field) {
-  if (field.type === "number") {
+  if (field.type !== "string") {
     const number = text ? Number(text) : NaN;
+    if (field.type === "integer" && !Number.isInteger(number)) return undefined;
     return number >= field.minimum && !(number > field.maximum) ? number : undefined;
   }
   if (field.enum) return field.enum.find((choice) => choice === text.toLowerCase());

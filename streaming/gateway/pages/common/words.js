@@ -27,6 +27,10 @@ export function plural(count, noun) {
   return count === 1 ? noun : `${noun}s`;
 }
 
+/** What a viewer must be told of a game that is not being played now. */
+export const pretence = ({ simulated, replay }) =>
+  (simulated && "Simulated") || (replay && "Replay");
+
 export const listsMisses = (state) => state.header.coverage !== "on_goal";
 
 /** What the state's `shots` are, which depends on what the feed lists. */

@@ -5,7 +5,7 @@ import { fit, h, patch } from "../common/dom.js";
 import { follow } from "../common/feed.js";
 import { checked, defaultsOf, loadCatalogue } from "../common/settings.js";
 import { loadFonts, paint } from "../common/theme.js";
-import { scoreline } from "../common/words.js";
+import { pretence, scoreline } from "../common/words.js";
 
 const IN_MS = 900;
 const OUT_MS = 400;
@@ -24,8 +24,8 @@ function linkStyles(root, path) {
 export function heading(title, state, detail = [scoreline(state), state.text.stage]) {
   return h(
     ".heading",
-    h("span.title", title),
-    state.header.simulated && h("span.simulated", "Simulated"),
+    h("span.title.fit", state.caption || title),
+    pretence(state.header) && h("span.simulated", pretence(state.header)),
     h(
       "span.detail.fit",
       detail.map((part) => h("span", part)),
@@ -71,11 +71,27 @@ export class Graphic extends HTMLElement {
     } catch (error) {
       return this.refuse(error);
     }
-    paint(this.stage, this.settings);
-    this.stage.dataset.position = this.settings.position;
-    this.stage.style.setProperty("--scale", this.settings.scale);
+    this.arrange();
     this.refresh();
     return OK;
+  }
+
+  /** For a channel, whose graphics share one stream. Without settings it leaves, or is `cut` off. */
+  present(connection, state, settings, cut) {
+    Object.assign(this, { connection, state, playing: Boolean(settings) });
+    if (settings) {
+      this.settings = { ...defaultsOf(this.catalogue, this.overlay), ...settings };
+      this.arrange();
+    } else this.held = null;
+    if (settings || cut) this.stage.classList.toggle("cut", !settings);
+    this.refresh();
+  }
+
+  arrange() {
+    const { position, theme = "default", scale } = this.settings;
+    paint(this.stage, this.settings);
+    Object.assign(this.stage.dataset, { position, theme });
+    this.stage.style.setProperty("--scale", scale);
   }
 
   /** There is one step, 0. Any other is the end. */
@@ -113,7 +129,7 @@ export class Graphic extends HTMLElement {
     this.connection = this.unfollow = this.state = null;
     this.refresh();
     if (!connection) return;
-    this.unfollow = follow(connection, connection.game, (state) => {
+    this.unfollow = follow(connection, ["games", connection.game], (state) => {
       this.state = state;
       this.refresh();
     });
@@ -122,7 +138,8 @@ export class Graphic extends HTMLElement {
 
   /** A panel that leaves keeps what it showed, so that nothing changes on the way out. */
   refresh() {
-    const parts = this.playing && this.state && !this.state.stale && this.draw(this.state);
+    const fresh = this.playing && this.state && !this.state.stale;
+    const parts = fresh && this.draw({ ...this.state, caption: this.settings.caption });
     if (parts) {
       patch(this.panel, h("", parts).children);
       fit(this.panel);

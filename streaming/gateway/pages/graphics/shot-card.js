@@ -30,19 +30,28 @@ export default class ShotCard extends Graphic {
     return this.held.play === shot.play;
   }
 
-  draw(state) {
+  /** A goal that was asked for may be one whose shot nobody saw. */
+  shotIn(state) {
+    const { play } = this.settings;
+    if (play) return [...state.shots, ...state.goals].find((each) => each.play === play);
     const worthy = (shot) => shot.outcome === "goal" || shot.xg >= this.settings.min_xg;
     const shot = state.shots.filter(worthy).pop();
     // A shootout has no xG, and a shot from overtime would be taken for the attempt just made.
     if (!shot || state.period_name === "SO") return null;
-    if (this.settings.hold && !this.due(state, shot)) return null;
+    return this.settings.hold && !this.due(state, shot) ? null : shot;
+  }
+
+  draw(state) {
+    const shot = this.shotIn(state);
+    if (!shot) return null;
+    const [rated, placed] = ["xg" in shot, "xg" in shot && located(shot)];
     const facts = [
       shot.shot_type,
-      located(shot) && distance(shot, state.header),
+      placed && distance(shot, state.header),
       shot.strength === "even" ? shot.skaters.replace("v", " on ") : STRENGTHS[shot.strength],
     ];
     return [
-      heading("Shot quality", state, [`${shot.period_name} ${shot.time_left}`]),
+      heading(rated ? "Shot quality" : "Goal", state, [`${shot.period_name} ${shot.time_left}`]),
       h(
         ".card",
         { key: shot.play, class: shot.side },
@@ -56,8 +65,8 @@ export default class ShotCard extends Graphic {
           h(".name.fit", shot.player_name || state.header[shot.side].name),
           h(".facts.fit", facts.filter(Boolean).join("  ·  ")),
         ),
-        h(".figure", h("b", shot.xg_text), h("span.label", "Expected goals")),
-        located(shot) && h(".where", shotSpot(shot, state.boards)),
+        rated && h(".figure", h("b", shot.xg_text), h("span.label", "Expected goals")),
+        placed && h(".where", shotSpot(shot, state.boards)),
       ),
     ];
   }

@@ -1,6 +1,6 @@
 import { h } from "../common/dom.js";
-import { shotMap } from "../common/rink.js";
-import { OUTCOMES, hasXg, listsMisses, shotsNamed } from "../common/words.js";
+import { shotKey, shotMap } from "../common/rink.js";
+import { hasXg, shotsNamed } from "../common/words.js";
 import { board } from "./board.js";
 import { Graphic } from "./graphic.js";
 
@@ -11,22 +11,20 @@ export default class ShotMap extends Graphic {
 
   draw(state) {
     if (!hasXg(state)) return null;
-    const total = (side) => [state[`${side}_xg`].toFixed(2), h("small", "xG")];
+    const { period } = this.settings;
+    const span = period ? state.xg_by_period.find((each) => each.period === period) : state;
+    if (!span) return null;
+    const shots = state.shots.filter((shot) => !period || shot.period === period);
+    const total = (side) => [span[`${side}_xg`].toFixed(2), h("small", "xG")];
     const attempts = (side) => {
-      const count = state.shots.filter((shot) => shot.side === side).length;
+      const count = shots.filter((shot) => shot.side === side).length;
       return h("span", `${count} ${shotsNamed(state, count).toLowerCase()}`);
     };
-    const key = Object.entries(OUTCOMES)
-      .filter(([outcome]) => outcome !== "missed" || listsMisses(state))
-      .map(([outcome, label]) => [h("i", { class: outcome }), label]);
-    return board("Shot map", state, total, () => [
-      shotMap(state),
-      h(
-        ".legend",
-        attempts("away"),
-        h("span.key", key, h("em", "Larger is likelier to score")),
-        attempts("home"),
-      ),
+    // With a caption, nothing else would say that the figures are of one period.
+    const title = [state.caption || "Shot map", period && span.name].filter(Boolean).join("  ·  ");
+    return board(title, { ...state, caption: "" }, total, () => [
+      shotMap(state, shots),
+      h(".legend", attempts("away"), shotKey(state), attempts("home")),
     ]);
   }
 }

@@ -1,12 +1,7 @@
 // One graphic as a page of its own, set up by its URL and driven by CasparCG's template calls.
 
 // CasparCG makes its calls as soon as the page has loaded, which a dynamic import would miss.
-import PlayerCard from "../graphics/player-card.js";
-import ShotCard from "../graphics/shot-card.js";
-import ShotMap from "../graphics/shot-map.js";
-import WinChart from "../graphics/win-chart.js";
-import WinProbability from "../graphics/win-probability.js";
-import XgRace from "../graphics/xg-race.js";
+import { GRAPHICS } from "../graphics/all.js";
 
 const name = location.pathname.split("/").pop();
 const query = {};
@@ -14,9 +9,7 @@ for (const [key, value] of new URLSearchParams(location.search)) query[key] = va
 
 customElements.define(
   "rinkcast-graphic",
-  [PlayerCard, ShotCard, ShotMap, WinChart, WinProbability, XgRace].find(
-    (kind) => kind.prototype.overlay === name,
-  ),
+  GRAPHICS.find((kind) => kind.prototype.overlay === name),
 );
 const graphic = document.body.appendChild(document.createElement("rinkcast-graphic"));
 // The page's own gateway is the only one, whatever a link or a template's data may say.

@@ -1,32 +1,13 @@
-// One game's charts, tables and play list.
+// One game's charts and tables.
 
 import { winChart, xgRace } from "../common/charts.js";
 import { h } from "../common/dom.js";
-import { shotMap } from "../common/rink.js";
-import { OUTCOMES, SIDES, STRENGTHS, hasXg, shotsNamed } from "../common/words.js";
+import { SIDES, STRENGTHS, hasXg, shotsNamed } from "../common/words.js";
+import { briefCard, playsCard, shotMapCard } from "./plays.js";
+import { card, named, table } from "./widgets.js";
 
 const MAP = { width: 1000, height: 430, edge: 50 };
 const NAMED_PLAYERS = 6;
-
-export function card(title, ...parts) {
-  return h("section.card", h("h2", title), parts);
-}
-
-function table(columns, rows) {
-  const cells = (tag, row) => row.map((cell) => h(tag, cell));
-  return h(
-    "table",
-    h("thead", h("tr", cells("th", columns))),
-    h(
-      "tbody",
-      rows.map((row) => h("tr", cells("td", row))),
-    ),
-  );
-}
-
-function named(side, name) {
-  return h("span.named", { class: side }, name);
-}
 
 function splits(state, rows, label) {
   const cell = (split, side) => `${split[`${side}_xg`].toFixed(2)}  (${split[`${side}_goals`]})`;
@@ -34,57 +15,6 @@ function splits(state, rows, label) {
     ["xG (goals)", ...SIDES.map((side) => named(side, state[side]))],
     rows.map((split) => [label(split), ...SIDES.map((side) => cell(split, side))]),
   );
-}
-
-function describe(play) {
-  const action = play.action.replace(/_/g, " ");
-  return play.outcome === "goal"
-    ? "Goal"
-    : play.outcome
-      ? `Shot ${OUTCOMES[play.outcome].toLowerCase()}`
-      : action;
-}
-
-function playList(state) {
-  const xg = new Map(state.shots.map((shot) => [shot.play, shot.xg_text]));
-  const corrections = new Map(state.corrections.map((correction) => [correction.play, correction]));
-  const withdrawn = state.corrections
-    .filter(({ change }) => change === "withdrawn")
-    .map(({ was }) => was);
-  const plays = [...state.timeline, ...withdrawn].map((play, index) => ({ play, index }));
-  plays.sort(
-    (a, b) => b.play.period - a.play.period || b.play.elapsed - a.play.elapsed || b.index - a.index,
-  );
-  const row = ({ play }) => {
-    const { change, was } = corrections.get(play.play) || {};
-    const gone = change === "withdrawn";
-    const before =
-      change === "changed" &&
-      `was ${was.period_name} ${was.time_left} ${describe(was)} ${was.player_name || ""}`;
-    return h(
-      "tr",
-      { class: gone ? "withdrawn" : play.outcome === "goal" && "scored" },
-      h("td", `${play.period_name} ${play.time_left}`),
-      h(
-        "td.what",
-        h("span.action", describe(play)),
-        change && h("mark", change),
-        before && h("small", before),
-      ),
-      h("td.what", play.side && named(play.side, play.player_name || state[play.side])),
-      h("td", xg.get(play.play)),
-      h("td", !gone && play.home_win_text),
-    );
-  };
-  const head = h(
-    "tr",
-    h("th", "Clock"),
-    h("th.what", "Play"),
-    h("th.what", "Player"),
-    h("th", "xG"),
-    h("th", `${state.home} win`),
-  );
-  return h(".scroll.plays", h("table", h("thead", head), h("tbody", plays.map(row))));
 }
 
 /** A small dot for each play, and a large one where each player's plays are on average. */
@@ -149,12 +79,13 @@ function nextScorers(state) {
   return rows.length > 0 && card("Next scorer", table(columns, rows));
 }
 
-export function gameView({ state, points }) {
+export function gameView(page) {
+  const { state, points } = page.contact;
   if (!state.complete) {
     return [h("p.notice", "This game's plays are not in the topics, or are still being read.")];
   }
   const chances = card("Win probability", winChart(state, 1000, 400));
-  if (!hasXg(state)) return [chances, card("Plays", playList(state)), nextScorers(state)];
+  if (!hasXg(state)) return [chances, playsCard(page, state), nextScorers(state)];
   const shooter = (each) => [
     named(each.side, each.name || each.player),
     each.shots,
@@ -169,11 +100,13 @@ export function gameView({ state, points }) {
     each.saved_above_expected_text,
   ];
   return [
+    briefCard(state),
+    nextScorers(state),
     chances,
     card("Expected goals", xgRace(state, 1000, 400)),
-    card("Shot map", shotMap(state)),
+    shotMapCard(page, state),
     card("Embeddings", embeddingMap(points)),
-    card("Plays", playList(state)),
+    playsCard(page, state),
     card(
       "Players",
       h(
@@ -193,6 +126,5 @@ export function gameView({ state, points }) {
       "By strength",
       splits(state, state.xg_by_strength, (split) => STRENGTHS[split.strength]),
     ),
-    nextScorers(state),
   ];
 }

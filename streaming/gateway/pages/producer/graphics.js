@@ -2,93 +2,88 @@
 
 import { h } from "../common/dom.js";
 import { address } from "../common/feed.js";
-import { defaultsOf } from "../common/settings.js";
-import { SIDES } from "../common/words.js";
-import { card } from "./game.js";
+import { OUTCOMES, SIDES } from "../common/words.js";
+import { card, copyable, field, rosterOf, select, when } from "./widgets.js";
 
 const HOLDS = [0, 5, 8, 12];
-const own = {}; // each overlay's own choices
 
-function copyable(url, label) {
-  const copy = ({ target }) => {
-    // The clipboard API is missing on plain HTTP, which is how a studio's network serves this page.
-    target.previousSibling.select();
-    target.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
-    setTimeout(() => (target.textContent = "Copy"), 1500);
-  };
-  return h(
-    ".url",
-    h("input", { readonly: true, value: url, "aria-label": label }),
-    h("button", { onclick: copy }, "Copy"),
-  );
+/** The fields for a graphic's settings. Those about the game need its state. */
+export function pickers({ catalogue, choices }, name, state) {
+  const { settings } = choices.read(name);
+  const picker = (label, key, options) =>
+    key in settings &&
+    select(label, options, settings[key], { onpick: (value) => choices.pick(name, key, value) });
+  const holds = [...new Set([...HOLDS, settings.hold])].map((hold) => [
+    hold,
+    hold ? `${hold} s for each shot` : "Always",
+  ]);
+  const shot = (play) => [
+    play.play,
+    `${when(play)}  ${OUTCOMES[play.outcome]}  ${play.player_name || state[play.side]}`,
+  ];
+  const others = state && state.shots.filter((each) => each.outcome !== "goal");
+  return [
+    picker(
+      "Position",
+      "position",
+      catalogue.settings.position.enum.map((place) => [place, place]),
+    ),
+    picker("On air", "hold", holds),
+    state && [
+      picker("Shot", "play", [
+        ["", "The latest"],
+        ...[...others, ...state.goals].reverse().map(shot),
+      ]),
+      picker("Period", "period", [
+        [0, "All"],
+        ...state.xg_by_period.map((each) => [each.period, each.name]),
+      ]),
+      picker("Player", "player", [["", "The xG leader"], ...rosterOf(state)]),
+    ],
+  ];
 }
 
-function select(label, options, chosen, onchange) {
-  const option = ([value, text]) =>
-    h("option", { key: value, value, selected: value === chosen }, text);
-  return h(
-    "label",
-    label,
-    h("select", { onchange: ({ target }) => onchange(target.value) }, options.map(option)),
-  );
-}
-
-function preview({ catalogue, settings, state, choose }, name) {
+function preview(page, name) {
+  const { catalogue, choices, contact } = page;
   const { title, description } = catalogue.overlays[name];
-  const defaults = defaultsOf(catalogue, name);
-  const { game, home_color, away_color, player } = settings;
-  const chosen = { ...defaults, game, home_color, away_color, player, ...own[name] };
-  const query = {};
-  for (const key of Object.keys(defaults).filter((key) => chosen[key] !== defaults[key])) {
-    query[key] = key.endsWith("_color") ? chosen[key].slice(1) : chosen[key];
+  const query = { game: contact.game };
+  for (const [key, value] of Object.entries(choices.ownOf(name))) {
+    query[key] = key.endsWith("_color") ? value.slice(1) : value;
   }
-  const url = String(address(settings, ["overlays", name], query));
-  const places = catalogue.settings.position.enum.map((place) => [place, place]);
-  const set = (key) => (value) => {
-    own[name] = { ...own[name], [key]: key === "hold" ? Number(value) : value };
-    choose({});
-  };
-  const holds = HOLDS.map((hold) => [hold, hold ? `${hold} s for each shot` : "Always"]);
-  const roster = state.header.roster.map(({ id, name, side }) => [id, `${state[side]}  ${name}`]);
+  const url = String(
+    address({ ...contact.shared, delay: choices.delay }, ["overlays", name], query),
+  );
   return card(
     title,
     h("p.muted", description),
-    h(".preview", h("iframe", { key: url, src: url, title })),
     h(
-      ".controls",
-      select("Position", places, chosen.position, set("position")),
-      "hold" in defaults && select("On air", holds, chosen.hold, set("hold")),
-      "player" in defaults &&
-        select("Player", [["", "The xG leader"], ...roster], player, (player) =>
-          choose({ player }),
-        ),
+      ".preview",
+      choices.delay !== null && h("iframe", { key: url, src: url, title, tabindex: -1 }),
     ),
-    copyable(url, `${title} URL`),
+    h(".controls", pickers(page, name, contact.live)),
+    copyable(url, `${title} URL`, choices.badDelay),
   );
 }
 
 export function graphicsView(page) {
-  const { settings, state, choose } = page;
+  const { choices, contact } = page;
+  const { settings } = choices.read("xg-race");
   const color = (side) => {
     const key = `${side}_color`;
-    const onchange = ({ target }) => choose({ [key]: target.value });
-    return h(
-      "label",
-      `${state[side]} colour`,
-      h("input", { type: "color", value: settings[key], onchange }),
-    );
+    const onchange = ({ target }) => choices.setColor(key, target.value);
+    return field(`${contact.live[side]} colour`, { type: "color", value: settings[key], onchange });
   };
-  const game = ["games", state.game];
+  const game = ["games", contact.game];
   const data = {
     "This game's row, for vMix or Ross DataLinq (also .xml and .csv)": [...game, "row.json"],
     "A row for each of tonight's games": ["rows.json"],
     "The full state": game,
     "The push stream": [...game, "stream"],
   };
-  const link = (path, label) => h("a", { href: address({ ...settings, delay: 0 }, [path]) }, label);
+  const link = (path, label) => h("a", { href: String(address(contact.shared, [path])) }, label);
   return [
     h(
-      ".controls.wide",
+      ".controls.across",
       SIDES.map(color),
       h("span.muted", "The colours and the delay go into every URL below."),
     ),
@@ -97,7 +92,11 @@ export function graphicsView(page) {
       "Data",
       Object.entries(data).map(([label, path]) => [
         h("p.muted", label),
-        copyable(String(address(settings, path)), label),
+        copyable(
+          String(address({ ...contact.shared, delay: choices.delay }, path)),
+          label,
+          choices.badDelay,
+        ),
       ]),
     ),
     card(

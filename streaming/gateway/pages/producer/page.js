@@ -1,184 +1,191 @@
-// The producer's page: tonight's games, and the chosen one. Its choices are kept in its URL.
+// The producer's page: tonight's games, the chosen one, and the desk.
 
 import { h, patch } from "../common/dom.js";
-import { address, follow } from "../common/feed.js";
-import { checked, defaultsOf, loadCatalogue } from "../common/settings.js";
+import { loadCatalogue } from "../common/settings.js";
 import { loadFonts, paint } from "../common/theme.js";
-import { SIDES, canDraw, hasXg } from "../common/words.js";
+import { SIDES, canDraw, hasXg, plural, pretence } from "../common/words.js";
+import { Choices } from "./choices.js";
+import { Contact, NO_CONTACT } from "./contact.js";
+import { correctionsCard } from "./corrections.js";
+import { deskView, drawPreview, onKey, openPreview, strip } from "./desk.js";
 import { gameView } from "./game.js";
 import { graphicsView } from "./graphics.js";
+import { rehearsalBar } from "./rehearsal.js";
+import { tokenForm, warnings } from "./warnings.js";
+import { button, field } from "./widgets.js";
 
-const POLL_MS = 1000;
-const TABS = { game: "Game", graphics: "Graphics and data" };
+const TABS = { "": "Desk", graphics: "Graphics and data" };
 const TROUBLES = { feed: "No feed or worker", broker: "No broker", input: "In doubt" };
+const DAY_MS = 86_400_000;
 
-const query = new URLSearchParams(location.search);
-const page = { games: null, trouble: null, state: null, points: [], choose };
-let unfollow = () => {};
+const page = { draw };
 
-function choose(changes) {
-  const before = page.settings;
-  const settings = { ...before, ...checked(page.catalogue, "player-card", changes) };
-  page.settings = { ...settings, gateway: new URL(".", location.href).href };
-  for (const [key, value] of Object.entries(changes)) query.set(key, value);
-  history.replaceState(null, "", `?${query}`);
-  if (settings.game !== before.game || settings.delay !== before.delay) {
-    unfollow();
-    Object.assign(page, { state: null, points: [], pointsOf: null });
-    if (settings.delay !== before.delay) page.games = null;
-    if (settings.game) unfollow = follow(page.settings, settings.game, show);
-  }
-  paint(document.body, page.settings);
-  draw();
-}
-
-function show(state) {
-  page.state = state;
-  draw();
-}
-
-async function read(...path) {
-  const { game, delay } = page.settings;
-  const abort = new AbortController();
-  setTimeout(() => abort.abort(), 5 * POLL_MS);
-  const response = await fetch(address(page.settings, path), { signal: abort.signal });
-  const answer = await response.json();
-  if (!response.ok) throw new RangeError(answer.error);
-  return game === page.settings.game && delay === page.settings.delay ? answer : null;
-}
-
-async function poll() {
-  try {
-    page.games = (await read("games")) || page.games;
-    const first = page.games && (page.games.find((game) => !game.stale) || page.games[0]);
-    if (first && !page.settings.game) choose({ game: first.game });
-    if (page.state && page.pointsOf !== page.state.timeline) {
-      const { timeline, game } = page.state;
-      const answer = await read("games", game, "embeddings");
-      if (answer) Object.assign(page, { points: answer.points, pointsOf: timeline });
-    }
-    page.trouble = null;
-  } catch (error) {
-    page.games = null;
-    page.trouble = error instanceof RangeError ? error.message : "No contact with the gateway";
-  }
-  draw();
-  setTimeout(poll, POLL_MS);
-}
-
-function badges(game) {
-  const good = game.status === "final" ? "Final" : "Feed OK";
+/** Health is as of now. `shown` is the game at the page's delay, if it had begun. */
+function badges(now, shown) {
+  const good = shown && shown.status === "final" ? "Final" : "Feed OK";
   return h(
     "span.badges",
-    h("span.health", { class: game.stale ? "bad" : "good" }, TROUBLES[game.stale_reason] || good),
-    game.header.simulated && h("span.simulated", "Simulated"),
+    h("span.health", { class: now.stale ? "bad" : "good" }, TROUBLES[now.stale_reason] || good),
+    pretence(now.header) && h("span.simulated", pretence(now.header)),
   );
 }
 
 function gameButton(game) {
+  const { contact, choices } = page;
+  const shown = contact.delayed.find((each) => each.game === game.game);
   const line = (side) =>
     h(
       "span.side",
       h("b", game[side]),
-      h("span.muted", game.text[`${side}_win`]),
-      h("b", game[`${side}_score`]),
+      h("span.muted", shown && shown.text[`${side}_win`]),
+      h("b", shown && shown[`${side}_score`]),
     );
   return h(
     "button.game",
     {
       key: game.game,
-      "aria-current": game.game === page.settings.game,
-      onclick: () => choose({ game: game.game, player: "" }),
+      "aria-current": game.game === contact.game,
+      onclick: () => choices.go({ game: game.game }),
     },
     SIDES.map(line),
-    h("span.when", h("span", game.text.clock), h("span", game.game)),
-    badges(game),
+    h("span.when", h("span", shown ? shown.text.clock : "To come"), h("span", game.game)),
+    badges(game, shown),
   );
 }
 
-function scoreboard(state) {
+function scoreboard({ live, state }) {
+  const figures = (side) =>
+    state
+      ? [
+          `${state.text[`${side}_win`]} to win`,
+          hasXg(state) && `  ·  ${state[`${side}_xg`].toFixed(2)} xG`,
+        ]
+      : " ";
   const team = (side) =>
-    h(
-      ".team",
-      { class: side },
-      h("h1", state.header[side].name),
-      h(
-        "span.muted",
-        `${state.text[`${side}_win`]} to win`,
-        hasXg(state) && `  ·  ${state[`${side}_xg`].toFixed(2)} xG`,
-      ),
-    );
+    h(".team", { class: side }, h("h1", live.header[side].name), h("span.muted", figures(side)));
+  const clock =
+    state &&
+    (canDraw(state) ? `${state.text.clock}  ·  ${state.text.draw} to draw` : state.text.clock);
   const score = h(
     ".score",
-    h("b", `${state.away_score} – ${state.home_score}`),
-    canDraw(state) ? `${state.text.clock}  ·  ${state.text.draw} to draw` : state.text.clock,
-    badges(state),
+    h("b", state ? `${state.away_score} – ${state.home_score}` : "–"),
+    clock || "To come",
+    badges(live, state),
   );
   return h("header", team("away"), score, team("home"));
 }
 
-function toolbar(tab) {
-  const { age } = page.state;
+function about({ model, model_date, age }) {
+  const days =
+    model_date && Math.max(0, Math.floor((Date.now() - Date.parse(model_date)) / DAY_MS));
+  const known = model_date
+    ? `games to ${model_date}, ${days} ${plural(days, "day")} old`
+    : "new to this league";
   const ago = age < 120 ? `${Math.round(age)} s` : `${Math.round(age / 60)} min`;
-  const open = (name) => () => choose({ tab: name });
-  const setDelay = ({ target }) => target.reportValidity() && choose({ delay: target.value || 0 });
+  return `Model ${model}, ${known}  ·  Last change ${ago} ago`;
+}
+
+function toolbar(tab) {
+  const { choices, contact } = page;
+  const shown = contact.state || contact.live;
+  const onchange = ({ target }) =>
+    choices.set({ delay: target.validity.badInput ? "?" : target.value });
+  const delay = {
+    type: "number",
+    min: 0,
+    max: 900,
+    step: "any",
+    "aria-invalid": choices.badDelay,
+    onchange,
+  };
   return h(
     ".toolbar",
     Object.entries(TABS).map(([name, label]) =>
-      h("button.tab", { "aria-current": name === tab, onclick: open(name) }, label),
-    ),
-    h("span.muted", `Last change ${ago} ago`),
-    h(
-      "label",
-      "Delay, s",
-      h("input", {
-        type: "number",
-        min: 0,
-        max: 900,
-        step: "any",
-        value: page.settings.delay,
-        onchange: setDelay,
+      button(label, () => choices.go({ tab: name }), {
+        class: "tab",
+        "aria-current": name === tab,
       }),
     ),
+    h("span.muted.about", shown && about(shown)),
+    field("Delay, s", { ...delay, value: choices.get("delay") || 0 }),
   );
 }
 
-function content() {
-  const { state, settings } = page;
-  if (!state) {
-    const waiting = settings.game
-      ? `Waiting for game ${settings.game}`
-      : "No games yet. Send one with “rinkcast replay” or “rinkcast follow”.";
-    const undelay = h(
-      "button",
-      { onclick: () => choose({ delay: 0 }) },
-      `Drop the delay of ${settings.delay} s`,
-    );
-    return [h("p.notice", page.trouble || waiting, settings.delay > 0 && undelay)];
+/** Why there is no game to show. */
+function notice() {
+  const { contact, choices } = page;
+  if (choices.delay === null) return "Give a delay above, and the game is shown.";
+  if (contact.live) {
+    return `This game began less than ${choices.delay} s ago. It appears when the delay has passed, or with a shorter one.`;
   }
-  const tab = query.get("tab") === "graphics" ? "graphics" : "game";
-  const view = tab === "game" ? gameView(page) : graphicsView(page);
+  if (contact.trouble || !contact.games) return "Waiting for the gateway.";
+  return contact.game
+    ? `Waiting for game ${contact.game}. Tonight's are in the list.`
+    : "No games yet. Start one with “rinkcast live”, “rinkcast follow” or “rinkcast replay”.";
+}
+
+function content() {
+  const { contact, choices } = page;
+  const { live, state, trouble, access } = contact;
+  if (trouble && trouble.status === 401) {
+    const cause = choices.get("token")
+      ? "The token in this page's address is not the gateway's."
+      : "This gateway asks for a token.";
+    return [h(".notice", h("p", cause), tokenForm(contact, "Token"))];
+  }
+  const tab = choices.get("tab") === "graphics" && live ? "graphics" : "";
+  const locked = access && access.refusal;
+  const stale = (contact.lost || (state && state.stale)) && "stale";
   return [
-    scoreboard(state),
-    h("p.doubt", { role: "alert" }, state.doubt && `Off air: ${state.doubt}`),
+    strip(page),
+    live && scoreboard(contact),
     toolbar(tab),
-    h(".cards", { key: tab, class: state.stale && "stale" }, view),
+    tab
+      ? h(".cards", { key: tab }, graphicsView(page))
+      : [
+          h(
+            ".cards",
+            { key: "desk" },
+            locked &&
+              h(
+                "section.card.across",
+                access.has_control_token
+                  ? tokenForm(contact, "Controls need the control token")
+                  : `No controls: ${locked}.`,
+              ),
+            rehearsalBar(page),
+            deskView(page),
+            correctionsCard(page),
+          ),
+          h(
+            ".cards",
+            { key: "game", class: stale },
+            state ? gameView(page) : h("p.notice", notice()),
+          ),
+        ],
   ];
 }
 
 function draw() {
-  patch(document.getElementById("games"), [
-    h(".brand", "rinkcast"),
-    h("h2", "Tonight"),
-    ...(page.games || []).map(gameButton),
-  ]);
-  patch(document.getElementById("game"), content());
+  const { contact, choices } = page;
+  contact.tune();
+  paint(document.body, choices.read("xg-race").settings);
+  const games = h(".games", (contact.games || []).map(gameButton));
+  patch(document.getElementById("games"), [h(".brand", "rinkcast"), h("h2", "Tonight"), games]);
+  patch(document.getElementById("game"), h("", content()).children);
+  patch(document.getElementById("warnings"), warnings(page));
+  drawPreview(page);
 }
 
-Promise.all([loadCatalogue(), loadFonts()])
-  .then(([catalogue]) => {
-    Object.assign(page, { catalogue, settings: defaultsOf(catalogue, "player-card") });
-    choose(Object.assign({}, ...Array.from(query, ([key, value]) => ({ [key]: value }))));
-    poll();
-  })
-  .catch((error) => patch(document.getElementById("game"), [h("p.notice", error.message)]));
+Promise.all([loadCatalogue(), loadFonts(), openPreview()]).then(
+  ([catalogue]) => {
+    const choices = new Choices(catalogue, draw);
+    Object.assign(page, { catalogue, choices, contact: new Contact(choices, draw) });
+    addEventListener("keydown", (event) => onKey(page, event));
+    page.contact.poll();
+  },
+  () => {
+    patch(document.getElementById("warnings"), [h("p", NO_CONTACT)]);
+    setTimeout(() => location.reload(), 2000);
+  },
+);

@@ -1,0 +1,1 @@
+"""What an operator sends upstream: corrections, and cues for a rehearsal."""

@@ -1,0 +1,253 @@
+// The chosen channel: preview beside programme, a button and a key for each graphic, and its settings.
+
+import { h } from "../common/dom.js";
+import { address } from "../common/feed.js";
+import { defaultsOf } from "../common/settings.js";
+import { SIDES } from "../common/words.js";
+import { openStage } from "../output/stage.js";
+import { pickers } from "./graphics.js";
+import { button, card, copyable, field, form, select } from "./widgets.js";
+
+const GOAL_RULE = { on: "goal", take: "shot-card", seconds: 8 };
+const CHANNELS_OWN = ["home_color", "away_color"];
+const UNKEPT = "Kafka is out of reach, so this holds on this gateway alone until it is back.";
+
+const monitor = document.createElement("div");
+let previewed = "win-probability";
+let showPreview = () => {};
+
+export async function openPreview() {
+  showPreview = await openStage(monitor);
+}
+
+export function drawPreview(page) {
+  const { contact } = page;
+  const frame = document.querySelector(".preview[data-own]");
+  if (frame && monitor.parentNode !== frame) frame.appendChild(monitor);
+  const state = frame && !contact.lost ? contact.channelState : null;
+  showPreview(contact.own, state, contact.channel, { [previewed]: takenWith(page, previewed) });
+}
+
+/** What was picked of one game is no good for another. */
+function takenWith({ choices, contact }, graphic) {
+  const elsewhere = !contact.channel || contact.channel.showing !== contact.game;
+  const left = [...CHANNELS_OWN, ...(elsewhere ? ["player", "play", "period"] : [])];
+  return Object.fromEntries(
+    Object.entries(choices.ownOf(graphic)).filter(([key]) => !left.includes(key)),
+  );
+}
+
+function send({ contact }, path, body) {
+  return contact.control("POST", ["channels", contact.channelName, ...path], body, UNKEPT);
+}
+
+const take = (page, graphic) => send(page, ["take", graphic], takenWith(page, graphic));
+const isOn = ({ contact }, graphic) => contact.channel.on_air.includes(graphic);
+const toggle = (page, graphic) =>
+  isOn(page, graphic) ? send(page, ["out", graphic]) : take(page, graphic);
+
+function preview(page, graphic) {
+  previewed = graphic;
+  page.draw();
+}
+
+/** Only `hold` has a key: a number comes back by a click. */
+export function onKey(page, event) {
+  const typing = event.target.matches("input:not([readonly]), select");
+  if (!page.contact.channel || event.repeat || event.ctrlKey || event.metaKey || event.altKey)
+    return;
+  const [, digit] = event.code.match(/^Digit(\d)$/) || [];
+  const graphic = Object.keys(page.catalogue.overlays)[digit - 1];
+  if (event.key === "Escape") send(page, ["clear"]);
+  else if (typing) return;
+  else if (graphic) (event.shiftKey ? preview : toggle)(page, graphic);
+  else if (event.key.toLowerCase() === "t") take(page, previewed);
+  else if (event.key.toLowerCase() === "h") send(page, ["hold"]);
+}
+
+/** What stays in view, wherever the page is scrolled to. */
+export function strip(page) {
+  const { channel } = page.contact;
+  if (!channel) return null;
+  const titles = channel.on_air.map((name) => page.catalogue.overlays[name].title);
+  return h(
+    ".strip",
+    { class: channel.held ? "held" : titles.length && "lit" },
+    h("b.tally", channel.held ? "Held" : "On air"),
+    h("span.showing", `${channel.name}: ${titles.join(", ") || "nothing"}`),
+    channel.held
+      ? button("Release", () => send(page, ["release"]), { key: "release", class: "hold" })
+      : button(["Hold ", h("kbd", "H")], () => send(page, ["hold"]), {
+          key: "hold",
+          class: "hold",
+        }),
+    button(["Clear all ", h("kbd", "Esc")], () => send(page, ["clear"]), { class: "clear" }),
+  );
+}
+
+function tile(page, [name, { title }], index) {
+  const on = isOn(page, name);
+  return h(
+    ".tile",
+    { key: name },
+    button(
+      [h("kbd", index + 1), h("b", title), h("span", on ? "On air: take out" : "Take")],
+      () => toggle(page, name),
+      {
+        class: "take",
+        "aria-pressed": String(on),
+      },
+    ),
+    button("Preview", () => preview(page, name), {
+      class: "cue",
+      "aria-pressed": String(name === previewed),
+      "aria-label": `Preview ${title}`,
+    }),
+  );
+}
+
+function monitors(page) {
+  const { contact, choices, catalogue } = page;
+  const { channel } = contact;
+  const url = String(address(contact.shared, ["channels", channel.name, "output"]));
+  const state = channel.showing === contact.game ? contact.channelState : null;
+  const caption = ({ target }) => choices.pick(previewed, "caption", target.value);
+  return h(
+    "section.card.desk",
+    h(
+      ".monitors",
+      h(".monitor", h("h2", "Preview"), h(".preview", { "data-own": true })),
+      h(
+        ".monitor.programme",
+        h("h2", "Programme", channel.delay > 0 && h("span.muted", `  ${channel.delay} s behind`)),
+        h(".preview", h("iframe", { key: url, src: url, title: "Programme", tabindex: -1 })),
+      ),
+    ),
+    h(
+      ".tiles",
+      Object.entries(catalogue.overlays).map((entry, index) => tile(page, entry, index)),
+    ),
+    h(
+      ".controls",
+      { key: previewed },
+      pickers(page, previewed, state),
+      field("Caption", {
+        value: choices.read(previewed).settings.caption,
+        maxlength: 200,
+        oninput: caption,
+      }),
+      button(["Take the preview ", h("kbd", "T")], () => take(page, previewed), { class: "main" }),
+    ),
+  );
+}
+
+async function put({ contact, choices }, name, settings) {
+  if ((await contact.control("PUT", ["channels", name], settings)) === 200) {
+    choices.go({ channel: name });
+    await contact.ask();
+  }
+}
+
+function settingsForm(page) {
+  const { contact, catalogue } = page;
+  const { channel, live } = contact;
+  const following = channel.team ? `team:${channel.team}` : `game:${channel.game || ""}`;
+  const options = new Map([[following, channel.team || channel.game || "Nothing"]]);
+  for (const game of contact.games || []) {
+    options.set(`game:${game.game}`, `${game.away} at ${game.home} (${game.game})`);
+    for (const side of SIDES) options.set(`team:${game[side]}`, `Every game of ${game[side]}`);
+  }
+  const teams = live ? SIDES.map((side) => [live[side], side]) : [];
+  const colorOf = ([team, side]) =>
+    channel.colors[team] || defaultsOf(catalogue, previewed)[`${side}_color`];
+  const isGoalRule = (rule) => rule.on === GOAL_RULE.on && rule.take === GOAL_RULE.take;
+  const save = (fields) => {
+    const [, kind, id] = fields.follows.match(/^(\w+):(.*)$/);
+    const changed = teams.filter((one) => fields[one[1]] !== colorOf(one).toLowerCase());
+    const others = channel.rules.filter((rule) => !isGoalRule(rule));
+    return put(page, channel.name, {
+      [kind]: id || null,
+      league: fields.league || null,
+      delay: Number(fields.delay),
+      theme: fields.theme,
+      colors: {
+        ...channel.colors,
+        ...Object.fromEntries(changed.map(([team, side]) => [team, fields[side]])),
+      },
+      rules: fields.goals ? [...others, channel.rules.find(isGoalRule) || GOAL_RULE] : others,
+    });
+  };
+  return form(
+    channel.name,
+    save,
+    select("Follows", [...options], following, { name: "follows" }),
+    field("League", { name: "league", value: channel.league || "", placeholder: "any", size: 5 }),
+    field("Channel delay, s", {
+      name: "delay",
+      type: "number",
+      min: 0,
+      max: 900,
+      step: "any",
+      required: true,
+      value: channel.delay,
+    }),
+    select(
+      "Theme",
+      catalogue.themes.map((one) => [one, one]),
+      channel.theme,
+      { name: "theme" },
+    ),
+    teams.map((one) =>
+      field(`${one[0]} on this channel`, { name: one[1], type: "color", value: colorOf(one) }),
+    ),
+    field("A card for each goal", {
+      name: "goals",
+      type: "checkbox",
+      checked: channel.rules.some(isGoalRule),
+    }),
+    h("button.main", "Save"),
+  );
+}
+
+function channelCard(page) {
+  const { contact, choices } = page;
+  const { channel, channels, game } = contact;
+  const make = ({ name }) =>
+    channels.some((one) => one.name === name)
+      ? choices.go({ channel: name })
+      : put(page, name, { game, delay: choices.delay || 0 });
+  const url = (last) => String(address(contact.shared, ["channels", channel.name, last]));
+  const names = channels.map(({ name }) => [name, name]);
+  return card(
+    "Channel",
+    !channel &&
+      h(
+        "p.muted",
+        "A channel is one URL that goes into OBS, vMix or CasparCG once. Graphics are taken on and off it from here.",
+      ),
+    form(
+      "new",
+      make,
+      names.length > 0 &&
+        select("Channel", names, contact.channelName, {
+          onpick: (name) => choices.go({ channel: name }),
+        }),
+      field("New channel", {
+        name: "name",
+        required: true,
+        pattern: "[A-Za-z0-9][A-Za-z0-9_\\-]*",
+        placeholder: "main",
+        size: 10,
+      }),
+      h("button", "Make"),
+    ),
+    channel && [
+      settingsForm(page),
+      h("p.muted", "The page for OBS, vMix or CasparCG, and the row for your own titles"),
+      copyable(url("output"), "Channel URL"),
+      copyable(url("row.json"), "Channel row URL"),
+    ],
+  );
+}
+
+export const deskView = (page) => [page.contact.channel && monitors(page), channelCard(page)];
