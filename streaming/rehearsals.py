@@ -41,7 +41,7 @@ def cue_of(command: str, game: str | None, time_left: str | None, more: dict[str
     try:
         return msgspec.convert(fields | more | {"time_left": left}, Cue, strict=False)
     except msgspec.ValidationError as error:
-        raise RinkcastError(str(error)) from None
+        raise RinkcastError(f"not a valid cue: {error}") from None
 
 
 class Intercom:

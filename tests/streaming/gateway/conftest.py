@@ -1,7 +1,7 @@
 import pytest
 
 from tests.rig import Rig
-from tests.streaming.gateway.studio import Gateway
+from tests.streaming.gateway.studio import Gateway, channel_on
 
 
 @pytest.fixture(scope="package")
@@ -15,6 +15,13 @@ def studio(brokers, tmp_path_factory):
 @pytest.fixture(scope="package")
 def gateway(studio):
     return Gateway(studio, "--stale-after=2").start()
+
+
+@pytest.fixture
+def channel(gateway):
+    """Its path. It goes afterwards, or every producer's page would open on it."""
+    yield (path := channel_on(gateway))
+    gateway.call("DELETE", path)
 
 
 @pytest.fixture

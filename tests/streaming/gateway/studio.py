@@ -82,6 +82,12 @@ class Gateway:
         return wait_for(arrived, what=f"state with {wanted}")
 
 
+def channel_on(gateway, **settings):
+    """A new channel's path."""
+    gateway.call("PUT", path := f"/channels/{uuid.uuid4().hex[:8]}", settings)
+    return path
+
+
 def events(response):
     """A server-sent stream as (event, id, data)."""
     fields = {}

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from engines.bundle import Bundle
 from hockey.game import Player
 from hockey.rink import Rink
-from streaming.gateway.catalogue import CATALOGUE
+from streaming.gateway.catalogue import CATALOGUE, box_of
 from streaming.gateway.state.words import both
 from streaming.records import Check
 from tests.streaming.gateway.studio import (
@@ -150,6 +150,9 @@ def test_names_stay_text_and_panels_stay_title_safe(studio, gateway, screen, nam
             expect(page.locator(".home .plate")).to_have_css("background-color", "rgb(204, 0, 0)")
         assert page.locator(".name *").count() == 0
         box = on_air(page).bounding_box()
+        room = box_of(overlay, {"position": position, "scale": 1.25})
+        assert room.left - 1 <= box["x"] < box["x"] + box["width"] <= room.right + 1
+        assert room.top - 1 <= box["y"] < box["y"] + box["height"] <= room.bottom + 1
         assert 96 <= box["x"] < box["x"] + box["width"] <= 1920 - 96
         assert 54 <= box["y"] < box["y"] + box["height"] <= 1080 - 54
         expect(page.locator("body")).to_have_css("background-color", "rgba(0, 0, 0, 0)")
@@ -186,6 +189,10 @@ def test_the_producer_copies_the_url_of_a_card_for_a_known_player(studio, gatewa
     similar, overlay = bundle.similar(known.id, 3), card.frame_locator("iframe")
     expect(overlay.locator(".on .like b")).to_have_text([one.player.name for one in similar])
     expect(overlay.locator(".like").first).to_contain_text(both(similar[0].shares))
+    assert (
+        overlay.locator(".panel").evaluate("panel => panel.offsetHeight")
+        <= CATALOGUE["overlays"]["player-card"]["size"][1]
+    )
     producer.context.grant_permissions(["clipboard-read"])
     card.get_by_role("button", name="Copy").click()
     assert producer.evaluate("navigator.clipboard.readText()") == url

@@ -17,7 +17,8 @@ let previewed = "win-probability";
 let showPreview = () => {};
 
 export async function openPreview() {
-  showPreview = await openStage(monitor);
+  // Style sheets load only within the document.
+  showPreview = await openStage(document.head.appendChild(monitor));
 }
 
 export function drawPreview(page) {
