@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 import psutil
@@ -15,6 +16,7 @@ from benchmarks import stage
 from hockey.game import MAX_PLAYS
 from streaming.kafka.producer import feed_producer
 from streaming.worker.partition import MAX_FINISHED
+from tests.bundles import passing_over
 from tests.feeds import changes, clean_feed
 from tests.night import Crew, worker_events
 from tests.rig import wait_for
@@ -117,6 +119,27 @@ def failover(new_rig, games):
     return f"worst delay after SIGKILL {killed:.1f} s, after SIGTERM {stopped:.1f} s"
 
 
+def rollout(new_rig, games):
+    """Two workers change models at once, with 16 games in their third period."""
+    with new_rig() as rig:
+        crew, worst = Crew(rig), []
+        passing_over("hit").save(rig.folder / "bundle")
+        stage.warm_up(rig, games)
+        for what in [rig.folder / "bundle", "--back"] * 2:
+            records = stage.night(games[:16], 4800)
+            rig.send(*records[:3800])
+            time.sleep(2)
+            before = sum(len(worker_events(one, "model changed")) for one in crew.workers)
+            publish = partial(rig.start, "publish", what, "--now")
+            worst.append(stage.delays(rig, records[3800:], 100, during=publish).max() / 1000)
+            after = sum(len(worker_events(one, "model changed")) for one in crew.workers)
+            assert after - before == stage.PARTITIONS, "the change came after the measurement"
+            rig.send(
+                *(changes(replace(games[0], id=id), run=2) for id in {r.game for r in records})
+            )
+        return f"worst delays of {', '.join(f'{one:.2f}' for one in worst)} s"
+
+
 def backfill(new_rig, games):
     with new_rig() as rig:
         season, worker = stage.unpack_season(rig.folder / "season"), rig.worker()
@@ -185,7 +208,7 @@ def recovery(new_rig, games):
         )
 
 
-MEASURES = (idle, scaling, correction, storm, failover, backfill, flood, seasons, recovery)
+MEASURES = (idle, scaling, correction, storm, failover, rollout, backfill, flood, seasons, recovery)
 
 if __name__ == "__main__":
     real = stage.real_games(256)

@@ -80,7 +80,7 @@ class Updater:
         verdict.engines = ["onnx"]
         try:
             plans.stamp(bundle, plans.library())
-        except RinkcastError as error:
+        except (RinkcastError, ImportError) as error:
             log.info("no TensorRT plan is built here", cause=str(error))
         else:
             plans.build(bundle)

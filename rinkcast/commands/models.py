@@ -89,7 +89,9 @@ def update(
     from threadpoolctl import threadpool_limits
 
     from rinkcast.updating import Updater
+    from streaming.kafka.processes import stop_on_signals
 
+    stop_on_signals()
     torch.set_num_threads(1)
     threadpool_limits(1)
     source = (league["league"], provider_of(**league), interval) if download else None

@@ -64,6 +64,7 @@ def test_what_is_never_learned_from():
         "not finished": replace(game := played(5), plays=game.plays[:100]),
         "no date": played(6, date=None),
         "future": played(7, date=str(date.today() + timedelta(3))),
+        "preseason": replace(played(13), id="2026010004"),
         "only goals": played(8, coverage="goals"),
         "look mirrored": mirrored(played(9)),
         "of the away team": mirrored(played(10), lambda play: play.side == "away"),

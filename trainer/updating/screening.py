@@ -1,5 +1,6 @@
 """Which games a bundle may learn from, and why the others are left out."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -9,7 +10,7 @@ from pathlib import Path
 from engines.bundle import Bundle
 from hockey.errors import RinkcastError
 from hockey.feeds import read_file
-from hockey.game import SHOT, SIDES, Game, Header, Play
+from hockey.game import NHL, SHOT, SIDES, Game, Header, Play
 from hockey.scoreboard import Scoreboard
 from hockey.vocabulary import League, game_date
 from trainer.dataset import fixture
@@ -66,6 +67,8 @@ def unfit(game: Game) -> str | None:
         return "it is simulated" if header.simulated else "it is a rehearsal"
     if day is None or day > date.today() + timedelta(1):
         return "its date is in the future" if day else "it has no date"
+    if header.league == NHL and re.fullmatch(r"\d{4}01\d{4}", game.id):
+        return "it is a preseason game"
     if header.coverage == "goals":
         return "it lists only goals"
     board = Scoreboard(header.rules, game.plays, header.rink)

@@ -17,6 +17,7 @@ from msgspec import Struct
 from engines.bundle import Bundle
 from engines.model import Model
 from engines.runtimes.choice import choose
+from hockey.errors import RinkcastError
 from hockey.game import Game
 from trainer.dataset import fixture
 from trainer.train import Recipe, train
@@ -68,7 +69,11 @@ def update(
     unseen = tuple(sorted({*map(fixture, trial), *map(fixture, kept_back)}))
     verdict.learned = [game.id for game in harvest.new if fixture(game) not in unseen]
     verdict.judged = [game.id for game in trial]
-    candidate = _candidate(serving, harvest.new, unseen, workshop)
+    try:
+        candidate = _candidate(serving, harvest.new, unseen, workshop)
+    except RinkcastError as error:
+        verdict.decision, verdict.why = "refused", f"training failed: {error}"
+        return verdict, None
     verdict.candidate = candidate.id
     verdict.figures = compare(model, Model(candidate, choose(candidate, "onnx")), trial)
     where = f"on {len(trial)} games that neither has learned from"
