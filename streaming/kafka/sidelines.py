@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 import structlog
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
 
 from hockey.errors import RinkcastError
 from streaming.kafka.cluster import Unreachable
@@ -29,6 +29,8 @@ async def keep_trying(
         if error and (cause := str(error) or "Kafka is silent") != told:
             log.warning(trouble, cause=(told := cause))
         lasting = isinstance(error, RinkcastError) and not isinstance(error, Unreachable)
-        if lasting:
+        if lasting := lasting or isinstance(
+            error and error.__cause__, TopicAuthorizationFailedError
+        ):
             refused()
         await asyncio.sleep(REFUSED_SECONDS if lasting else RETRY_SECONDS)

@@ -8,13 +8,12 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection
-from contextlib import suppress
 
 from aiokafka.errors import KafkaError
 
 from engines.bundle import Bundle
 from engines.model import Model
-from streaming.kafka.cluster import Cluster
+from streaming.kafka.cluster import Cluster, Unreachable
 from streaming.models.library import Library
 from streaming.records.models import ModelNote
 from streaming.scoring.scorer import Scorer, Tally
@@ -22,7 +21,7 @@ from streaming.worker import metrics
 from streaming.worker.partition import PartitionGames
 
 ASKING_SECONDS = 1.0
-LOOKING_SECONDS = 15.0
+LOOKING_SECONDS = 60.0
 
 Prepare = Callable[[Bundle, str], Model]  # with the name of the engine to run it on
 
@@ -50,8 +49,10 @@ class Rollout:
         """Get the newest model ready before joining the group, so that no game waits for it."""
         if not self._pinned:
             self._following = asyncio.create_task(self._library.run())
-            with suppress(TimeoutError):
+            try:
                 await asyncio.wait_for(self._library.looked.wait(), LOOKING_SECONDS)
+            except TimeoutError:  # to go on would put games back on the shipped model
+                raise Unreachable("Kafka has not told which models are published") from None
             metrics.show_model(self._feed, (await self.scorer_for(None)).model)
 
     async def scorer_for(self, saved: str | None) -> Scorer:

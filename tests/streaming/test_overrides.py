@@ -11,8 +11,8 @@ from hockey.changes import MAX_OVERRIDES, Check, Override, digest
 from hockey.game import Game, Play, game_order
 from hockey.simulator.games import simulate
 from streaming.gateway.channels.names import LatestNames
-from streaming.gateway.desk import corrections
-from streaming.gateway.desk.corrections import Amendment
+from streaming.gateway.desk import amendments
+from streaming.gateway.desk.amendments import Amendment
 from streaming.gateway.refusal import Refusal
 from streaming.recorder.recording import Bookmark, Recording
 from streaming.scoring.overrides import added_id
@@ -76,7 +76,7 @@ class Night:
 
     def amend(self, kind, **fields):
         plays = self.shelf.history(GAME.id).runs[self.run].forecasts.at(self.game.rev)
-        return self.apply(corrections.amend(self.game, plays, Amendment(kind, **fields)))
+        return self.apply(amendments.amend(self.game, plays, Amendment(kind, **fields)))
 
     def add(self, second, player=ANN, side="home", **fields):
         period, clock = divmod(second, 1200)
@@ -85,7 +85,7 @@ class Night:
     def answer(self, yes):
         (ruling, *_) = (one for one in self.game.overrides if one.question)
         assert self.game.doubt == ruling.question
-        self.apply(corrections.answer(self.game, ruling.override.id, yes))
+        self.apply(amendments.answer(self.game, ruling.override.id, yes))
 
 
 @pytest.fixture

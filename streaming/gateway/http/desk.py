@@ -6,8 +6,9 @@ from typing import Literal
 from aiohttp import web
 
 from streaming import rehearsals
-from streaming.gateway.desk import corrections
-from streaming.gateway.desk.corrections import Amendment, Corrections, Plan, Plays
+from streaming.gateway.desk import amendments
+from streaming.gateway.desk.amendments import Amendment, Plan, Plays
+from streaming.gateway.desk.corrections import Corrections
 from streaming.gateway.desk.rehearsals import Rehearsals
 from streaming.gateway.http.exchange import as_type, fields_of, json_response
 from streaming.gateway.refusal import Refusal
@@ -30,21 +31,19 @@ class Desk:
     async def correct(self, request: web.Request) -> web.Response:
         """Add a goal, or change or strike a play. It stands against the feed until released."""
         wanted = as_type(await fields_of(request), Amendment)
-        return await self._send(request, lambda game, plays: corrections.amend(game, plays, wanted))
+        return await self._send(request, lambda game, plays: amendments.amend(game, plays, wanted))
 
     async def answer(self, request: web.Request) -> web.Response:
         """Answer a correction's question."""
         said = as_type(request.match_info["answer"], Literal["yes", "no"], "answer yes or no")
         id = request.match_info["override"]
-        return await self._send(
-            request, lambda game, _: corrections.answer(game, id, said == "yes")
-        )
+        return await self._send(request, lambda game, _: amendments.answer(game, id, said == "yes"))
 
     async def undo(self, request: web.Request) -> web.Response:
         """Release a correction, so that the feed's word stands again."""
         id = request.match_info["override"]
         return await self._send(
-            request, lambda game, _: ([], [corrections.ruling_of(game, id).override.id])
+            request, lambda game, _: ([], [amendments.ruling_of(game, id).override.id])
         )
 
     async def rehearsals(self, request: web.Request) -> web.Response:

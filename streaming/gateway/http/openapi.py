@@ -9,7 +9,7 @@ from aiohttp import web
 from streaming import records
 from streaming.gateway.catalogue import GRAPHICS
 from streaming.gateway.channels.programme import View
-from streaming.gateway.desk.corrections import Amendment
+from streaming.gateway.desk.amendments import Amendment
 from streaming.gateway.http import flat
 from streaming.gateway.http.api import Profile
 from streaming.gateway.http.embedding_map import Point

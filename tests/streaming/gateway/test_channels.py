@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from hockey.game import Play
 from streaming.gateway.catalogue import GRAPHICS
 from streaming.gateway.http.access import Access
-from streaming.kafka.broker import free_port, run_broker
+from tests.night import OwnBroker
 from tests.rig import Rig, wait_for
 from tests.streaming.gateway.studio import AWKWARD, Feed, Gateway, channel_on, events, opening
 
@@ -193,9 +193,9 @@ def test_two_gateways_agree_and_a_restart_loses_nothing(studio, gateway, channel
     other.kill()
 
 
-def test_clear_and_hold_work_without_kafka_and_reach_it_later(tmp_path, screen):
-    port = free_port()
-    with Rig(f"127.0.0.1:{port}", tmp_path) as rig, run_broker(port, tmp_path / "kafka") as kafka:
+@pytest.mark.parametrize("frozen", [True, False], ids=["frozen", "killed"])
+def test_clear_and_hold_work_without_kafka_and_reach_it_later(tmp_path, screen, frozen):
+    with OwnBroker(tmp_path / "kafka") as kafka, Rig(kafka.address, tmp_path) as rig:
         rig.worker()
         gateway, feed = Gateway(rig).start(), Feed(rig)
         held, cleared = (channel_on(gateway, game=feed.id) for _ in range(2))
@@ -203,18 +203,17 @@ def test_clear_and_hold_work_without_kafka_and_reach_it_later(tmp_path, screen):
         for one, page in zip((held, cleared), pages, strict=True):
             gateway.call("POST", f"{one}/take/win-probability")
             page.locator(".panel.on").wait_for()
-        kafka.send_signal(signal.SIGSTOP)
+        kafka.process.send_signal(signal.SIGSTOP) if frozen else kafka.kill()
         assert gateway.call("POST", f"{held}/hold", status=202)["held"]
         assert gateway.call("POST", f"{cleared}/clear", status=202)["on_air"] == []
         assert [page.locator(".panel.on").count() for page in pages] == [0, 0]
         assert row_of(gateway, held)["home_score"] == ""
         gateway.call("POST", f"{held}/release", status=503)
         gateway.call("POST", f"{cleared}/take/xg-race", status=503)
-        kafka.send_signal(signal.SIGCONT)
+        kafka.process.send_signal(signal.SIGCONT) if frozen else kafka.start()
         wait_for(lambda: gateway.get(f"{held}/out/win-chart", method="POST").status == 200)
         for one in gateway, Gateway(rig).start():
             assert (one.json(held)["held"], on_air(one, cleared)) == (True, [])
-        kafka.kill()
 
 
 FOREIGN = [

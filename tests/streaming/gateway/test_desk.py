@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 from msgspec.structs import replace
@@ -274,7 +275,13 @@ def test_tokens_and_bad_settings_are_explained_and_the_output_stays_blank(studio
     page.get_by_label("control token").fill("desk-key")
     click(page, "Use it")
     expect(page.get_by_label("control token")).to_have_count(0)
-    click(page, "Hold")
+    gateway.kill()
+    expect(page.get_by_role("alert")).to_contain_text("No contact")
+    time.sleep(2)  # in which it asks in vain, and must keep its token
+    gateway.start()
+    expect(page.get_by_role("alert")).not_to_contain_text("No contact")
+    page.get_by_role("button", name="Hold").dblclick(delay=150)
+    time.sleep(0.5)
     expect(page.locator(".tally")).to_have_text("Held")
 
     direct = screen(f"{gateway.url}/?token=desk-key&game={feed.id}&tab=graphics")

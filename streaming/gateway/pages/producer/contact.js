@@ -89,7 +89,7 @@ export class Contact {
       this.choices.write({ token: access.token });
       this.access = access;
     } catch (error) {
-      sessionStorage.removeItem(CONTROL_TOKEN);
+      if (error.status === 401) sessionStorage.removeItem(CONTROL_TOKEN);
       throw error;
     }
   }

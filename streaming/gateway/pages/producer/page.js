@@ -4,10 +4,11 @@ import { h, patch } from "../common/dom.js";
 import { loadCatalogue } from "../common/settings.js";
 import { loadFonts, paint } from "../common/theme.js";
 import { SIDES, canDraw, hasXg, plural, pretence } from "../common/words.js";
+import { channelCard } from "./channel.js";
 import { Choices } from "./choices.js";
 import { Contact, NO_CONTACT } from "./contact.js";
 import { correctionsCard } from "./corrections.js";
-import { deskView, drawPreview, onKey, openPreview, strip } from "./desk.js";
+import { drawPreview, monitors, onKey, openPreview, strip } from "./desk.js";
 import { gameView } from "./game.js";
 import { graphicsView } from "./graphics.js";
 import { rehearsalBar } from "./rehearsal.js";
@@ -154,7 +155,8 @@ function content() {
                   : `No controls: ${locked}.`,
               ),
             rehearsalBar(page),
-            deskView(page),
+            contact.channel && monitors(page),
+            channelCard(page),
             correctionsCard(page),
           ),
           h(

@@ -14,8 +14,13 @@ export function table(columns, rows) {
 
 export const named = (side, name) => h("span.named", { class: side }, name);
 
-export const button = (label, onclick, more = {}) =>
-  h("button", { type: "button", onclick, ...more }, label);
+/** A double click counts once: by its second half, Hold has become Release. */
+export function button(label, act, more = {}) {
+  const onclick = (event) => {
+    if (event.detail < 2) act(event);
+  };
+  return h("button", { type: "button", onclick, ...more }, label);
+}
 
 /** `options` are pairs of a value and its text. */
 export function select(label, options, chosen, more) {
