@@ -11,6 +11,8 @@ from hockey.errors import RinkcastError
 from streaming.kafka.topics import SETTINGS, ensure_topics, partition_of
 from tests.rig import wait_for
 
+COUNTS = dict.fromkeys(SETTINGS, 2) | {"control": 1, "rehearsals": 1}
+
 
 def with_admin(rig, request):
     async def ask():
@@ -32,16 +34,16 @@ def settings_of(rig, name):
     return {entry[0]: entry[1] for entry in response.resources[0][4]}
 
 
-def test_topics_are_made_once_and_only_games_and_the_table_are_compacted(rig):
+def test_topics_are_made_once_and_only_those_of_state_are_compacted(rig):
     async def together():
         return await asyncio.gather(*(ensure_topics(rig.cluster, SETTINGS, "east") for _ in "abc"))
 
-    assert asyncio.run(together()) == [dict.fromkeys(SETTINGS, 2)] * 3
+    assert asyncio.run(together()) == [COUNTS] * 3
     prefix = f"{rig.cluster.prefix}.rinkcast."
     names = with_admin(rig, lambda admin: admin.list_topics())
     made = {n.removeprefix(prefix): settings_of(rig, n) for n in names if n.startswith(prefix)}
     compacted = {name for name, found in made.items() if found["cleanup.policy"] == "compact"}
-    assert compacted == {"games", "table.east"}
+    assert compacted == {"games", "table.east", "models", "control"}
     assert made["plays.east"]["retention.ms"] == made["xg"]["retention.ms"] == "604800000"
     with capture_logs() as logs:
         asyncio.run(ensure_topics(rig.cluster, SETTINGS, "east"))
@@ -117,4 +119,4 @@ def test_a_broker_need_not_have_every_setting(rig, monkeypatch):
     asyncio.run(ensure_topics(rig.cluster, SETTINGS))
     monkeypatch.setattr(AIOKafkaAdminClient, "describe_configs", without_compaction_lag)
     assert "min.compaction.lag.ms" not in settings_of(rig, rig.cluster.name("games"))
-    assert asyncio.run(ensure_topics(rig.cluster, SETTINGS)) == dict.fromkeys(SETTINGS, 2)
+    assert asyncio.run(ensure_topics(rig.cluster, SETTINGS)) == COUNTS
