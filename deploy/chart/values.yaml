@@ -44,7 +44,7 @@ update: # a CronJob that learns from last night's games, and publishes the model
   secret: rinkcast-trainer # as kafka.secret, for the one user who may write models; and `key`, for HockeyTech
   storage: 2Gi
   resources:
-    requests: {cpu: "1", memory: 2Gi}
+    requests: {cpu: "1", memory: 3Gi}
 
 keda:
   enabled: false

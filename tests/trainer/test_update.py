@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from engines.bundle import Bundle
 from engines.model import Model
-from hockey.feeds import own, read_games
+from hockey.feeds import own, read_games, read_text
 from hockey.game import NHL, Game, Play
 from hockey.simulator.games import simulate
 from rinkcast.commands.models import next_time
@@ -24,6 +24,7 @@ from trainer.updating import update as updating
 from trainer.updating.screening import screen
 from trainer.updating.trial import losses
 from trainer.updating.update import update
+from trainer.updating.wings import swapped
 
 SHIPPED = Bundle.open()
 HEADER = simulate(0).header
@@ -131,6 +132,22 @@ def test_a_week_whose_outcomes_make_no_sense_is_left_out(tmp_path):
     assert passed is None
     assert len(verdict.left_out) == 7
     assert "goals on" in verdict.why
+
+
+def test_a_week_of_the_league_s_own_files_with_mirrored_coordinates_is_left_out(data, tmp_path):
+    sound, flipped = [], []
+    for number, path in enumerate(sorted((data / "nhl" / "sample").glob("202[23]02*.json"))):
+        file = json.loads(path.read_bytes()) | {"gameDate": played(1 + number).header.date}
+        sound += read_text(json.dumps(file), path.name)
+        for play in file["plays"]:
+            if "xCoord" in play.get("details", {}):
+                play["details"]["xCoord"] *= -1
+        flipped += read_text(json.dumps(file), path.name)
+    assert len(sound) >= 4
+    assert swapped(SHIPPED, sound) == []
+    verdict, passed = update(SHIPPED, flipped, tmp_path)
+    assert (passed, len(verdict.left_out)) == (None, len(flipped))
+    assert "coordinates look mirrored" in verdict.why
 
 
 def test_nights_of_a_few_real_games_leave_the_seasons_before_as_they_were(data, tmp_path, model):

@@ -23,6 +23,7 @@ from trainer.dataset import fixture
 from trainer.train import Recipe, train
 from trainer.updating.screening import Harvest, screen
 from trainer.updating.trial import MEASURES, Comparison, compare, oddity
+from trainer.updating.wings import swapped
 
 log = structlog.get_logger()
 
@@ -58,10 +59,10 @@ def update(
     model = Model(serving, choose(serving, "onnx"))
     _leave_out_oddities(model, harvest)
     if len(harvest.new) < FEWEST_GAMES:
-        verdict.why = f"it takes {FEWEST_GAMES} new games, and there are {len(harvest.new)}"
+        verdict.why = f"it takes {FEWEST_GAMES} new games, and has {len(harvest.new)}"
         if harvest.left_out:
             ((cause, _),) = Counter(harvest.left_out.values()).most_common(1)
-            verdict.why += f"; {len(harvest.left_out)} were left out, most often since {cause}"
+            verdict.why += f". Left out: {len(harvest.left_out)}, most often because {cause}"
         return verdict, None
 
     kept_back = _kept_back(harvest)
@@ -93,8 +94,11 @@ def _leave_out_oddities(serving: Model, harvest: Harvest) -> None:
     def spell(game: Game) -> tuple[str, int]:
         return game.header.league or "", date.fromisoformat(game.header.date or "").toordinal() // 7
 
-    sound = []
-    for _, group in groupby(sorted(harvest.new, key=spell), spell):
+    sound, mirrored = [], {game.id for game in swapped(serving.bundle, harvest.new)}
+    cause = "its coordinates look mirrored: the players are on the wrong wings"
+    harvest.left_out |= dict.fromkeys(sorted(mirrored), cause)
+    others = (game for game in harvest.new if game.id not in mirrored)
+    for _, group in groupby(sorted(others, key=spell), spell):
         games = [*group]
         if serving.bundle.league_of(games[0].header) is not None and (
             odd := oddity(serving, games)
