@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from typing import Annotated, Final, Literal
+from typing import Annotated, Any, Final, Literal
 
 import msgspec
 from msgspec import Meta
@@ -24,6 +24,7 @@ from hockey.game import (
 
 VERSION: Final = 1
 MAX_OVERRIDES = 64  # in one game
+REPLACED = ("player", "outcome", "x", "y", "detail")  # what of a play an override can replace
 
 Every = Annotated[float, Meta(gt=0, le=3600)]  # seconds until the next heartbeat
 # The bound refuses micro- and nanoseconds, which would outrank every later run for good.
@@ -94,6 +95,10 @@ class Override(Record, frozen=True):
             raise ValueError("only a `change` has an `outcome`")
         if (self.x is None) != (self.y is None):
             raise ValueError("give both `x` and `y`, or neither")
+
+    @property
+    def replacements(self) -> dict[str, Any]:
+        return {name: value for name in REPLACED if (value := getattr(self, name)) is not None}
 
     @property
     def asserts(self) -> bool:

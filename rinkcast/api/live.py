@@ -13,7 +13,7 @@ from rinkcast.api import log_as_a_library
 from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.topics import Intake
 from streaming.gateway.state.breakdown import Breakdown
-from streaming.gateway.state.store import CLOCK_SECONDS, TROUBLES
+from streaming.gateway.state.store import CLOCK_SECONDS
 from streaming.kafka.cluster import Cluster
 from streaming.records import GameRecord
 from streaming.records.control import MAX_DELAY
@@ -101,8 +101,7 @@ class _Subscription:
         (frame, search), store = archive.look(id, self._delay), self._intake.store
         if not frame or not store or (search and id not in self._shown):
             return
-        health = store.health(frame, time.time(), self._delay)
-        trouble = health.doubt or TROUBLES.get(health.stale_reason or "")
+        trouble = store.health(frame, time.time(), self._delay).trouble
         if self._shown.get(id) != (shown := trouble or frame.id):
             self._shown[id] = shown
             game, plays = (None, None) if trouble else (frame.standing, frame.breakdown)

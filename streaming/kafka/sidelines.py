@@ -28,9 +28,12 @@ async def keep_trying(
             error = errors.exceptions[0]
         if error and (cause := str(error) or "Kafka is silent") != told:
             log.warning(trouble, cause=(told := cause))
-        lasting = isinstance(error, RinkcastError) and not isinstance(error, Unreachable)
-        if lasting := lasting or isinstance(
-            error and error.__cause__, TopicAuthorizationFailedError
-        ):
+        if lasting := error is not None and _is_refusal(error):
             refused()
         await asyncio.sleep(REFUSED_SECONDS if lasting else RETRY_SECONDS)
+
+
+def _is_refusal(error: BaseException) -> bool:
+    if isinstance(error.__cause__, TopicAuthorizationFailedError):
+        return True
+    return isinstance(error, RinkcastError) and not isinstance(error, Unreachable)

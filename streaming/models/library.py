@@ -10,9 +10,8 @@ import structlog
 
 from engines.bundle import Bundle
 from streaming.kafka.cluster import Cluster, Unreachable
-from streaming.kafka.reader import read_to_end
 from streaming.kafka.sidelines import keep_trying
-from streaming.models.topic import KEPT, ModelsTopic, kept, release_in
+from streaming.models.topic import KEPT, ModelsTopic, kept, read_releases, release_in
 from streaming.records.models import Release
 
 log = structlog.get_logger()
@@ -84,8 +83,7 @@ class Library(Generic[T]):
     async def _follow(self, tidy: Callable[[], object]) -> None:
         self._topic = await ModelsTopic.open(self._cluster)
         async with self._topic.reader() as consumer:
-            found = [release_in(record) async for record in read_to_end(consumer)]
-            self._releases = [*filter(None, found)]
+            self._releases = await read_releases(consumer)
             self.looked.set()
             while True:
                 if self.newest:

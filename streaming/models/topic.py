@@ -1,8 +1,7 @@
 """The models topic. Releases are in its first partition, and parts in any second one."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing
 from hashlib import sha256
 from pathlib import Path
 
@@ -37,6 +36,10 @@ def release_in(record: ConsumerRecord) -> Release | None:
         return None
 
 
+async def read_releases(consumer: AIOKafkaConsumer) -> list[Release]:
+    return [one async for record in read_to_end(consumer) if (one := release_in(record))]
+
+
 def kept(releases: list[Release]) -> list[Release]:
     """The latest release of each bundle, the newest first. The first KEPT are still held."""
     latest: dict[str, Release] = {}
@@ -63,15 +66,13 @@ class ModelsTopic:
     async def open(cls, cluster: Cluster) -> "ModelsTopic":
         return cls(cluster, (await ensure_topics(cluster, ["models"]))["models"])
 
-    @asynccontextmanager
-    async def reader(self) -> AsyncIterator[AIOKafkaConsumer]:
+    def reader(self) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
         """Of the releases."""
-        async with topic_reader(self._cluster, {self._name: 1}) as consumer:
-            yield consumer
+        return topic_reader(self._cluster, {self._name: 1})
 
     async def releases(self) -> list[Release]:
         async with self.reader() as consumer:
-            return [one async for record in read_to_end(consumer) if (one := release_in(record))]
+            return await read_releases(consumer)
 
     async def fetch(self, release: Release) -> Bundle:
         name = f"published model {release.model}"

@@ -22,7 +22,7 @@ ON_THE_ICE = ("home_skaters", "away_skaters", "home_net_empty", "away_net_empty"
 
 
 def added_id(override: Override) -> str:
-    return f"operator-{override.id}"[:128]
+    return f"operator-{override.id}"
 
 
 def settle(
@@ -204,8 +204,7 @@ def _about(override: Override, play: Play) -> Override:
 
 
 def _changed(play: Play, override: Override) -> Play:
-    names = ("player", "outcome", "x", "y", "detail")
-    fields = {name: value for name in names if (value := getattr(override, name)) is not None}
+    fields = override.replacements
     if fields.get("outcome", play.outcome) != "goal":
         return replace(play, action=SHOT, assists=(), **fields)
     assists = tuple(one for one in play.assists if one != override.player)

@@ -264,9 +264,7 @@ class PartitionGames:
             lacking = gaps.after(lacking, changes, fed, held)
         if edit is None:
             value = b""
-        elif fed and len(fed.added) < len(
-            changes.plays
-        ):  # many feeds send the whole game each time
+        elif fed and len(fed.added) < len(changes.plays):  # many feeds resend the whole game
             header = None if held.header == fed.old_header else held.header
             value = wire.encode(replace(changes, header=header, plays=tuple(fed.added)))
         if edit or first or lacking != entry.gaps:

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 
 from cachetools import LRUCache, TTLCache
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from streaming.gateway.channels.channel import Channel
 from streaming.gateway.channels.names import LatestNames
@@ -14,7 +15,7 @@ from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.topics import Intake
 from streaming.gateway.refusal import Refusal
 from streaming.gateway.state.history import Frame
-from streaming.gateway.state.store import TROUBLES, Freshness, Store
+from streaming.gateway.state.store import Freshness, Store
 from streaming.records.control import GraphicSettings, Rule
 
 MAX_CHANNELS = 64
@@ -59,7 +60,7 @@ class Programme:
         by_rules = []
         if store and game and (newest := self._archive.frame(game, 0)):
             live = store.health(newest, now, 0)
-            trouble = live.doubt or TROUBLES.get(live.stale_reason or "")
+            trouble = live.trouble
             frame = self._archive.frame(game, settings.delay)
             if frame and settings.delay:
                 if channel.name not in self._names or self._names[channel.name].game != game:
@@ -71,10 +72,9 @@ class Programme:
         elif game:
             trouble = f"nothing is known of game {game}"
         taken = {one.graphic: one.settings for one in channel.on_air(game, now, by_rules)}
-        own = {name: getattr(settings, name) for name in settings.__struct_fields__}
         view = View(
             channel.name,
-            **own,
+            **asdict(settings),
             held=channel.held,
             on_air=[*taken],
             taken_with=taken,
@@ -85,7 +85,8 @@ class Programme:
 
     async def search(self, channel: Channel) -> None:
         """A short wait for any plays that are not at hand."""
-        if game := self.of(channel).view.showing:
+        game, _ = self._game(channel, self._intake.store, time.time())
+        if game:
             for delay in {0, channel.settings.delay}:
                 await self._archive.frames([game], delay)
 

@@ -1,5 +1,6 @@
 """Which game a team plays tonight."""
 
+from hockey.game import NHL
 from streaming.gateway.refusal import Refusal
 from streaming.gateway.state.store import TONIGHT_SECONDS, Store
 from streaming.records.control import Settings
@@ -16,7 +17,7 @@ def game_of_team(store: Store, settings: Settings, now: float) -> str:
         if team not in (standing.home.casefold(), standing.away.casefold()):
             continue
         header, silence = standing.read_header(), now - store.last_heard(game)
-        league = header.league or "nhl"
+        league = header.league or NHL
         if silence > TONIGHT_SECONDS or (settings.league or league).casefold() != league.casefold():
             continue
         if listing.starts[0].time > moment and store.whole:

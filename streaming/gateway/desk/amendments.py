@@ -7,14 +7,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hockey.changes import MAX_OVERRIDES, Override
+from hockey.changes import MAX_OVERRIDES, REPLACED, Override
 from hockey.game import Clock, Id, Outcome, Period, Side, Text
 from streaming.gateway.refusal import Refusal
 from streaming.records import ForecastRecord, GameRecord, Ruling
 from streaming.rehearsals import seconds_of
 from streaming.scoring.overrides import NEAR, added_id
-
-REPLACED = ("player", "outcome", "x", "y", "detail")
 
 Plays = dict[str, ForecastRecord]
 Plan = tuple[list[Override], list[str]]  # what to send, and the ids to release
@@ -60,8 +58,9 @@ def amend(game: GameRecord, plays: Plays, wanted: Amendment) -> Plan:
 
     for own in standing:  # the feed has no such play, so the goal that was added is itself amended
         if wanted.play == added_id(own):
-            given = {name: value for name in REPLACED if (value := fields[name]) is not None}
-            return ([], [own.id]) if override.denies else ([replace(own, **given)], [])
+            if override.denies:
+                return [], [own.id]
+            return [replace(own, **override.replacements)], []
     if len(standing) >= MAX_OVERRIDES:
         raise Refusal(409, f"a game takes {MAX_OVERRIDES} corrections; release some")
     # Two that say opposite things of one play would leave it to their order.

@@ -35,6 +35,11 @@ class Freshness(Struct, gc=False):
     delay: float
     doubt: Annotated[str | None, Meta(description="Why the game may be wrong.")] = None
 
+    @property
+    def trouble(self) -> str | None:
+        """In words, why these numbers must not go on air."""
+        return self.doubt or TROUBLES.get(self.stale_reason or "")
+
 
 class Start(NamedTuple):
     time: float
