@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from rinkcast.commands.replay import speed_option
+from rinkcast.commands.services import themes_option
 from rinkcast.console import command, model_option, option
 
 
@@ -19,6 +20,8 @@ from rinkcast.console import command, model_option, option
     default=None,
     help="Keep the page up after the game.  [default: on a terminal]",
 )
+@option("--theme", default="default", help="Of the show: a shipped one, or one in --themes.")
+@themes_option
 @model_option
 def demo(
     path: Path | None,
@@ -26,20 +29,28 @@ def demo(
     seed: int | None,
     port: int | None,
     stay: bool | None,
+    theme: str,
+    themes: Path | None,
     model: Path | None,
 ) -> None:
-    """Play a simulated game, or the games at PATH, through a broker, a worker and the gateway."""
+    """Play a simulated game, or the games at PATH, as a whole show on one channel."""
     from engines.bundle import Bundle
     from hockey.feeds import read_games
     from rinkcast import demo as demonstration
+    from streaming.gateway.style.themes import load_themes
     from streaming.kafka.processes import stop_on_signals
 
+    if theme.lower() not in (known := load_themes(themes)):
+        raise click.BadParameter(f"the themes are {', '.join(sorted(known))}", param_hint="--theme")
     stop_on_signals()
     bundle = Bundle.open(model)
     if path:
-        games = list(read_games([path]))
+        games, others = list(read_games([path])), []
     else:
         seed = random.randrange(10**6) if seed is None else seed
-        games = [demonstration.simulated_game(bundle, seed)]
+        first, *others = demonstration.simulated_night(bundle, seed)
+        games = [first]
+    show = demonstration.Show(games, others, speed, theme)
     with suppress(KeyboardInterrupt):
-        demonstration.demo(games, model, port, speed, sys.stdout.isatty() if stay is None else stay)
+        stay = sys.stdout.isatty() if stay is None else stay
+        demonstration.demo(show, model, themes, port, stay)

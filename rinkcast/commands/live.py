@@ -44,11 +44,15 @@ def live(
     """Run a real night: a broker, a worker, the gateway, and `follow` of GAMES or today's."""
     from rinkcast.live import night
     from rinkcast.stack import run_stack
+    from streaming.gateway.style.themes import load_themes
     from streaming.kafka.broker import port_is_free
     from streaming.kafka.processes import stop_on_signals
 
     league = {name: rest.pop(name) for name in ("league", "api", "rules", "key_file")}
-    serving = {name: rest.pop(name) for name in ("port", "host", "token", "control_token")}
+    serving = {
+        name: rest.pop(name) for name in ("port", "host", "token", "control_token", "themes")
+    }
+    load_themes(serving["themes"])  # a fault is named before anything starts
     wanted = game_ids(games or ("today",), league["league"])
     plan = plan_of(provider=provider_of(**league), **rest)
     commands = {"worker": {"model": model, "engine": engine}, "gateway": {"model": model} | serving}

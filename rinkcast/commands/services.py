@@ -92,11 +92,17 @@ def _token(context: click.Context, parameter: click.Parameter, text: str | None)
     return text
 
 
+themes_option = option(
+    "--themes",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Your theme's folder, or a folder of them.",
+)
 serving_options = stacked(
     option("--port", default=8080, type=click.IntRange(1, 65535), help="To serve on."),
     option("--host", default="127.0.0.1", help="0.0.0.0 serves other machines too."),
     option("--token", callback=_token, help="Ask readers for this, as ?token= or a bearer token."),
     option("--control-token", callback=_token, help="Ask for this with every control."),
+    themes_option,
 )
 
 
@@ -122,6 +128,7 @@ def gateway(
     host: str,
     token: str | None,
     control_token: str | None,
+    themes: Path | None,
     allow_origin: set[str],
     stale_after: int,
     model: Path | None,
@@ -130,6 +137,8 @@ def gateway(
     from engines.bundle import Bundle
     from streaming.gateway.http.access import Access
     from streaming.gateway.server import serve
+    from streaming.gateway.style.themes import load_themes
 
     access = Access(token, allow_origin, control_token, host)
-    run(serve(cluster, Bundle(model) if model else None, access, port, stale_after))
+    bundle = Bundle(model) if model else None
+    run(serve(cluster, bundle, access, port, stale_after, load_themes(themes)))

@@ -16,6 +16,8 @@ PAGES = Path(__file__).parent / "pages"
 CATALOGUE = json.loads((PAGES / "graphics" / "catalogue.json").read_text(encoding="utf-8"))
 GRAPHICS: dict[str, Any] = CATALOGUE["overlays"]
 OF_A_TAKE = ("position", "scale", "caption")  # the other shared settings are the channel's
+OF_ONE_GAME: list[str] = CATALOGUE["of_one_game"]
+OF_THE_LEAGUE = "around-the-league"
 STAGE, MARGINS = (1920, 1080), (100, 60)
 
 

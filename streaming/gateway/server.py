@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import structlog
 from aiohttp import hdrs, web
@@ -21,10 +21,13 @@ from streaming.gateway.http.channels import Channels
 from streaming.gateway.http.desk import Desk
 from streaming.gateway.http.exchange import MAX_BODY_BYTES, json_response
 from streaming.gateway.http.streams import Streams
+from streaming.gateway.http.themes import Themes
 from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.bundles import Bundles
 from streaming.gateway.intake.topics import Intake
 from streaming.gateway.refusal import Refusal
+from streaming.gateway.story.league import League
+from streaming.gateway.style.themes import Theme
 from streaming.kafka.cluster import Cluster, Unreachable
 from streaming.listener import listening
 
@@ -41,24 +44,29 @@ def application(routes: list[web.RouteDef], access: Access) -> web.Application:
                 raise Refusal(*refusal)
             return await handler(request)
         except Refusal as error:
-            page = await site.page_instead(request, error)
-            return json_response({"error": error.cause}, error.status) if page is None else page
+            failure = error
         except RinkcastError as error:
-            return json_response(
-                {"error": str(error)}, 503 if isinstance(error, Unreachable) else 400
-            )
-        except web.HTTPException:
-            raise
+            failure = Refusal(503 if isinstance(error, Unreachable) else 400, str(error))
+        except web.HTTPError as error:
+            if (page := site.page_instead(request, Refusal(error.status, error.reason))) is None:
+                raise
+            return page
         except Exception:
             log.exception("request failed", path=request.path)  # not the query, with its token
-            return json_response({"error": "the gateway failed; see its log"}, 500)
+            failure = Refusal(500, "the gateway failed; see its log")
+        page = site.page_instead(request, failure)
+        return json_response({"error": failure.cause}, failure.status) if page is None else page
 
     description = openapi.describe(routes)
 
     async def described(request: web.Request) -> web.Response:
         return json_response(description)
 
-    app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
+    app = web.Application(
+        middlewares=[guard],
+        client_max_size=MAX_BODY_BYTES,
+        handler_args={"max_line_size": site.LONGEST_URL},
+    )
     app.add_routes([*routes, *site.routes(), web.get("/openapi.json", described)])
     app.on_response_prepare.append(access.add_headers)
     return app
@@ -70,15 +78,18 @@ async def serve(
     access: Access,
     port: int,
     stale_after: float,
+    themes: Mapping[str, Theme],
 ) -> None:
     intake, host = Intake(cluster, stale_after), access.host
     archive = Archive(intake)
-    streams = Streams(intake, archive)
+    league, styles = League(intake, archive), Themes(themes)
+    streams = Streams(intake, archive, league)
     bundles = Bundles(cluster, bundle)
     controls, rehearsals = Controls(cluster), Rehearsals(cluster)
-    channels = Channels(controls, Programme(intake, archive))
+    channels = Channels(controls, Programme(intake, archive, themes), league, styles)
     parts = (
-        Api(intake, archive, streams, bundles),
+        Api(intake, archive, streams, bundles, league, styles),
+        styles,
         channels,
         Desk(Corrections(intake, archive), rehearsals),
     )

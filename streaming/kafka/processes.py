@@ -25,7 +25,7 @@ def child(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[b
     """
     process = subprocess.Popen(
         command,
-        stdin=subprocess.DEVNULL,
+        stdin=options.pop("stdin", subprocess.DEVNULL),
         start_new_session=True,
         preexec_fn=_die_with_parent if sys.platform == "linux" else None,
         **options,

@@ -145,12 +145,20 @@ class XgRecord(_Shot):
     side: Side
 
 
+class GoalFacts(Struct, frozen=True, gc=False):
+    assists: tuple[str, ...]  # as far as the feed lists them, the last passer first
+    strength: Strength
+    goalie: str | None
+
+
 class ForecastRecord(_Forecast):
     """As things stand after a play."""
 
     kind: Literal["forecast"]
     draw: Chance = 0.0
     opponent_name: str | None = None  # who blocked the shot, lost the draw or took the hit
+    minutes: int | None = None  # a penalty's length
+    goal: GoalFacts | None = None
 
 
 class NextScorer(Struct, gc=False):

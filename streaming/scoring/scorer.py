@@ -27,6 +27,7 @@ from streaming.records import (
     EmbeddingRecord,
     ForecastRecord,
     GameRecord,
+    GoalFacts,
     NextScorer,
     Retraction,
     Ruling,
@@ -379,6 +380,10 @@ class Scorer:
                 *numbers.chances[row],
                 numbers.draws[row],
                 captions.names.get(play.opponent),
+                play.minutes,
+                GoalFacts(play.assists, strength(play), play.goalie)
+                if play.outcome == "goal"
+                else None,
             )
             records.append(ForecastRecord(VERSION, "forecast", *about, *forecast))
             tally.plays += news

@@ -18,7 +18,7 @@ from hockey.simulator.games import simulate
 from rinkcast import tail
 from rinkcast.cli import main
 from rinkcast.console import RINKCAST
-from rinkcast.demo import simulated_game
+from rinkcast.demo import simulated_night
 from streaming import wire
 from streaming.kafka.broker import free_port
 from streaming.kafka.processes import child
@@ -145,7 +145,7 @@ def test_a_table_line_says_what_happened(model):
 
 
 def test_the_demos_players_are_known_to_the_model(model):
-    game = simulated_game(model.bundle, 1)
+    game = simulated_night(model.bundle, 1)[0]
     assert game.header.simulated
     assert len(game.header.roster) == 40
     assert all(model.features(game.header).knows(play.player) for play in game.plays if play.player)

@@ -22,7 +22,7 @@ from streaming.worker.partition import PartitionGames
 from tests.feeds import as_maps, changes, clean_feed, clean_records
 from tests.hockey.test_scoreboard import METRES
 from tests.rig import assert_same
-from tests.streaming.gateway.scored import Shelf, frame_of
+from tests.streaming.gateway.scored import Shelf, frame_of, row_in_english
 from tests.streaming.gateway.studio import goal_in, opening
 from tests.streaming.worker.test_partition import Partition
 
@@ -94,7 +94,7 @@ def test_a_rejected_goal_is_doubt_until_it_is_mended(lane, shelf, fault, mend):
     lane.reboot()
     *_, game, _ = lane.send(changes(GAME, plays=(hit(1),), heartbeat=5))
     assert "a record was rejected" in game["doubt"] == on_air(shelf)
-    assert flat.row_of(shelf.frame(GAME.id), shelf.status(GAME.id))["home_score_text"] == ""
+    assert row_in_english(shelf.frame(GAME.id), shelf.status(GAME.id))["home_score_text"] == ""
     whole = (*GAME.plays, replace(GOAL, id="anew"), hit(1))
     mends = {"sent": {"plays": (GOAL,)}, "retracted": {"retract": (GOAL.id,)}}
     lane.send(changes(GAME, **mends.get(mend, {"plays": whole})))
@@ -282,7 +282,7 @@ def test_a_run_that_was_stored_far_ahead_gives_way(lane):
 
 def test_a_feed_of_goals_alone_has_no_xg_on_air(model):
     frame = frame_of(model, Game(GAME.id, replace(GAME.header, coverage="goals"), [GOAL]))
-    row = flat.row_of(frame, flat.Freshness(False, None, 0, 0))
+    row = row_in_english(frame, flat.Freshness(False, None, 0, 0))
     assert (frame.breakdown.complete, row["home_score"], frame.standing.home_xg) == (True, 1, None)
     assert {value for key, value in row.items() if "xg" in key or "gsax" in key} == {""}
 

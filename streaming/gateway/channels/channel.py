@@ -4,16 +4,18 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from streaming import wire
-from streaming.gateway.catalogue import GRAPHICS, box_of
+from streaming.gateway.catalogue import GRAPHICS, OF_ONE_GAME, box_of
 from streaming.records.control import Control, GraphicSettings, Settings
-
-OF_ONE_GAME = ("player", "play", "period")
 
 
 class Taken(NamedTuple):
     stamp: int
     graphic: str
     settings: GraphicSettings
+
+    @classmethod
+    def of(cls, take: Control) -> "Taken":
+        return cls(take.stamp, take.graphic or "", take.taken_with)
 
     def meets(self, other: "Taken") -> bool:
         ours, theirs = box_of(self.graphic, self.settings), box_of(other.graphic, other.settings)
@@ -30,7 +32,7 @@ class Channel:
         """Where two meet, the later covers the earlier for as long as it is on."""
         taken = [one for one in by_rules if one.stamp > self._stamp(f"graphic/{one.graphic}")]
         taken += [
-            Taken(one.stamp, one.graphic or "", one.taken_with)
+            Taken.of(one)
             for one in self._takes()
             if one.game in (None, game)
             and not (one.seconds and now >= one.stamp / 1000 + one.seconds)
@@ -53,13 +55,10 @@ class Channel:
         take = self.control(
             "take", graphic=graphic, taken_with=settings, seconds=seconds, game=game
         )
-        box = box_of(graphic, settings)
         in_the_way = [
             one.graphic
             for one in self._takes()
-            if one.graphic
-            and one.graphic != graphic
-            and box.meets(box_of(one.graphic, one.taken_with))
+            if one.graphic != graphic and Taken.of(take).meets(Taken.of(one))
         ]
         return [*(self.control("out", graphic=one) for one in in_the_way if not seconds), take]
 

@@ -53,6 +53,9 @@ class LatestNames:
         later = self._latest.get(play.play, play)
         fields = SHOT_NAMES if isinstance(play, Shot) and isinstance(later, Shot) else NAMES
         names = {name: getattr(later, name) if later.side == play.side else None for name in fields}
+        if play.goal and later.outcome == "goal":
+            sure = later.goal if names["player"] else None
+            names["goal"] = replace(play.goal, assists=sure.assists if sure else ())
         same = all(getattr(play, name) == value for name, value in names.items())
         return play if same else replace(play, **names)
 

@@ -1,6 +1,7 @@
 """What a channel shows at this moment."""
 
 import time
+from collections.abc import Mapping
 from typing import Annotated, NamedTuple
 
 from cachetools import LRUCache, TTLCache
@@ -14,8 +15,9 @@ from streaming.gateway.channels.teams import game_of_team
 from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.topics import Intake
 from streaming.gateway.refusal import Refusal
-from streaming.gateway.state.history import Frame
 from streaming.gateway.state.store import Freshness, Store
+from streaming.gateway.story.edition import Edition
+from streaming.gateway.style.themes import Theme, recolored
 from streaming.records.control import GraphicSettings, Rule
 
 MAX_CHANNELS = 64
@@ -42,18 +44,18 @@ class View(Struct):
 
 class Showing(NamedTuple):
     view: View
-    frame: Frame | None
+    edition: Edition | None
     health: Freshness | None
 
 
 class Programme:
-    def __init__(self, intake: Intake, archive: Archive) -> None:
-        self._intake, self._archive = intake, archive
+    def __init__(self, intake: Intake, archive: Archive, themes: Mapping[str, Theme]) -> None:
+        self._intake, self._archive, self._themes = intake, archive, themes
         self._teams: TTLCache[object, str | Refusal] = TTLCache(MAX_CHANNELS, TEAM_SECONDS)
         self._names: LRUCache[str, LatestNames] = LRUCache(MAX_CHANNELS)
 
     def of(self, channel: Channel) -> Showing:
-        """The frame is there even if the channel is held."""
+        """The game is there even if the channel is held."""
         settings, store, now = channel.settings, self._intake.store, time.time()
         game, trouble = self._game(channel, store, now)
         frame = health = None
@@ -71,6 +73,11 @@ class Programme:
                 health, by_rules = health or live, [*taken_by_rules(settings, history, frame, now)]
         elif game:
             trouble = f"nothing is known of game {game}"
+        edition = None
+        if not (theme := self._themes.get(settings.theme)):
+            trouble = f"this gateway lacks the theme {settings.theme}; see its --themes"
+        elif frame:
+            edition = Edition(frame, recolored(theme, *settings.colors.items()))
         taken = {one.graphic: one.settings for one in channel.on_air(game, now, by_rules)}
         view = View(
             channel.name,
@@ -81,7 +88,7 @@ class Programme:
             showing=game,
             trouble=trouble,
         )
-        return Showing(view, frame, health)
+        return Showing(view, edition, health)
 
     async def search(self, channel: Channel) -> None:
         """A short wait for any plays that are not at hand."""

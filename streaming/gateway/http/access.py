@@ -16,7 +16,9 @@ READING = (hdrs.METH_GET, hdrs.METH_HEAD)
 PROXIED = (hdrs.FORWARDED, hdrs.X_FORWARDED_FOR, hdrs.X_FORWARDED_HOST, "X-Real-IP", hdrs.VIA)
 HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; connect-src 'self' ws: wss:; base-uri 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; connect-src 'self' ws: wss:; base-uri 'none'; img-src 'self' blob:"
+    ),
     "Referrer-Policy": "no-referrer",  # the token is in the URL
     "X-Content-Type-Options": "nosniff",
 }
@@ -109,7 +111,8 @@ class Access:
         return json_response(answer | {"token": self.token})
 
     async def add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
-        response.headers.update(HEADERS)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
         if request.path == "/":  # or another site could lay its own buttons over the desk's
             response.headers["Content-Security-Policy"] += "; frame-ancestors 'self'"
         if self.token or request.path.startswith(PUBLIC):

@@ -9,10 +9,13 @@ from msgspec.structs import asdict
 
 from engines.players import KnownPlayer
 from hockey.errors import RinkcastError
+from streaming.gateway import catalogue
 from streaming.gateway.http import flat
 from streaming.gateway.http.embedding_map import project
 from streaming.gateway.http.exchange import json_response, push, table
-from streaming.gateway.http.streams import MAX_STREAMED_GAMES, Streams
+from streaming.gateway.http.flat_story import CHOICES
+from streaming.gateway.http.streams import MAX_STREAMED_GAMES, Angle, Streams
+from streaming.gateway.http.themes import Themes
 from streaming.gateway.intake.archive import Archive
 from streaming.gateway.intake.bundles import Bundles
 from streaming.gateway.intake.topics import Intake
@@ -20,11 +23,13 @@ from streaming.gateway.refusal import Refusal
 from streaming.gateway.state import words
 from streaming.gateway.state.history import Frame
 from streaming.gateway.state.store import Freshness, Store
+from streaming.gateway.story.edition import Edition
+from streaming.gateway.story.league import League
 from streaming.records import GameRecord
 from streaming.records.control import MAX_DELAY
 
 LIKENESSES = 3
-LISTED = (*(name for name in GameRecord.__struct_fields__ if name != "scorers"), "text")
+LISTED = [name for name in GameRecord.__struct_fields__ if name != "scorers"]
 
 
 class Likeness(Struct):
@@ -50,10 +55,16 @@ def delay_of(request: web.Request) -> float:
 
 class Api:
     def __init__(
-        self, intake: Intake, archive: Archive, streams: Streams, bundles: Bundles
+        self,
+        intake: Intake,
+        archive: Archive,
+        streams: Streams,
+        bundles: Bundles,
+        league: League,
+        themes: Themes,
     ) -> None:
         self._intake, self._archive, self._streams = intake, archive, streams
-        self._bundles = bundles
+        self._bundles, self._league, self._themes = bundles, league, themes
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -69,25 +80,28 @@ class Api:
 
     async def games(self, request: web.Request) -> web.Response:
         """Tonight's games by id, each with its newest `game` record (no `scorers`) and health."""
+        language = self._themes.asked_for(request).language
         return json_response(
             [
-                {key: frame.fields[key] for key in LISTED} | asdict(health)
+                {key: frame.fields[key] for key in LISTED}
+                | {"text": words.Words.of(frame.standing, language)}
+                | asdict(health)
                 for frame, health in await self._tonight(request)
             ]
         )
 
     async def game(self, request: web.Request) -> web.Response:
         """A game's full state."""
-        frame, health = await self._one(request)
-        return json_response(frame.fields | asdict(health))
+        theme, (frame, health) = self._themes.asked_for(request), await self._one(request)
+        return json_response(Edition(frame, theme).fields | asdict(health))
 
     async def rows(self, request: web.Request) -> web.Response:
         """One flat row for each of tonight's games, by id."""
-        return table(request, [flat.row_of(*state) for state in await self._tonight(request)])
+        return self._table(request, await self._tonight(request))
 
     async def row(self, request: web.Request) -> web.Response:
         """A table with this game's row alone."""
-        return table(request, [flat.row_of(*await self._one(request))])
+        return self._table(request, [await self._one(request)])
 
     async def embeddings(self, request: web.Request) -> web.Response:
         """The game's embeddings, projected on their first two principal components."""
@@ -119,7 +133,8 @@ class Api:
         except RinkcastError as error:
             raise Refusal(404, str(error)) from None
         similar = bundle.similar(id, LIKENESSES, player.league)
-        likenesses = [Likeness(*one, words.both(one.shares)) for one in similar]
+        language = self._themes.asked_for(request).language
+        likenesses = [Likeness(*one, words.both(one.shares, language)) for one in similar]
         return json_response(Profile(bundle.id, player, likenesses))
 
     async def healthz(self, request: web.Request) -> web.Response:
@@ -130,17 +145,33 @@ class Api:
 
     async def stream(self, request: web.Request) -> web.StreamResponse:
         """The whole state, then its changes: as server-sent events, or over a WebSocket."""
-        game, delay = request.match_info["game"], delay_of(request)
+        game, others = request.match_info["game"], request.query.get("others") == "1"
+        angle = Angle(delay_of(request), self._themes.asked_for(request), others)
         after = request.headers.get("Last-Event-ID") or request.query.get("after")
         if not self._streams.has_room_for(game):
             raise Refusal(503, f"a gateway streams up to {MAX_STREAMED_GAMES} games at once")
-        return await push(request, lambda send: self._streams.serve(game, delay, after, send))
+        return await push(request, lambda send: self._streams.serve(game, angle, after, send))
 
     @property
     def _store(self) -> Store:
         if not self._intake.store:
             raise Refusal(503, "the gateway is still reading the topics")
         return self._intake.store
+
+    def _table(self, request: web.Request, states: list[tuple[Frame, Freshness]]) -> web.Response:
+        theme = self._themes.asked_for(request)
+        chosen: dict[str, object] = {}
+        for key, graphic in CHOICES.items():
+            if request.query.get(key):
+                chosen |= catalogue.checked(graphic, {key: request.query[key]})
+        editions = [(Edition(frame, theme), health) for frame, health in states]
+        return table(
+            request,
+            [
+                flat.row_of(edition, health, self._league.beside(edition, health.delay), chosen)
+                for edition, health in editions
+            ],
+        )
 
     async def _states(self, games: list[str], delay: float) -> list[tuple[Frame, Freshness]]:
         frames = await self._archive.frames(games, delay)

@@ -14,17 +14,23 @@ from streaming.gateway.channels.controls import Controls, Writes, writes_of
 from streaming.gateway.channels.programme import MAX_CHANNELS, Programme, View
 from streaming.gateway.http import flat
 from streaming.gateway.http.exchange import as_type, fields_of, json_response, push, table
+from streaming.gateway.http.flat_story import CHOICES
 from streaming.gateway.http.streams import Audience, Send
+from streaming.gateway.http.themes import Themes
 from streaming.gateway.refusal import Refusal
 from streaming.gateway.state.store import CLOCK_SECONDS
+from streaming.gateway.story.league import League
 from streaming.records.control import Control, Name, Seconds, Settings
 
 READ_ONLY = {*View.__struct_fields__} - {*Settings.__struct_fields__}  # so that a GET can be PUT
 
 
 class Channels:
-    def __init__(self, controls: Controls, programme: Programme) -> None:
+    def __init__(
+        self, controls: Controls, programme: Programme, league: League, themes: Themes
+    ) -> None:
         self._controls, self._programme = controls, programme
+        self._league, self._themes = league, themes
         self._audiences: dict[tuple[str, bool], Audience] = {}  # by channel, and whether a preview
         controls.changed = lambda name: self._refresh(
             key for key in self._audiences if key[0] == name
@@ -61,16 +67,14 @@ class Channels:
             key: one for key, one in (await fields_of(request)).items() if key not in READ_ONLY
         }
         settings = as_type(fields, Settings)
-        if settings.theme not in (themes := catalogue.CATALOGUE["themes"]):
-            raise Refusal(400, f"the themes are {', '.join(themes)}")
-        rules = []
+        theme, rules = self._themes.named(settings.theme).look.name, []
         for rule in settings.rules:
             if rule.take not in catalogue.GRAPHICS:
                 raise Refusal(400, f"a rule takes one of {', '.join(catalogue.GRAPHICS)}")
             rules.append(
                 msgspec.structs.replace(rule, settings=catalogue.checked(rule.take, rule.settings))
             )
-        settings = msgspec.structs.replace(settings, rules=tuple(rules))
+        settings = msgspec.structs.replace(settings, theme=theme, rules=tuple(rules))
 
         def plan() -> Writes:
             channel = self._controls.channel(name)
@@ -101,9 +105,13 @@ class Channels:
         settings = catalogue.checked(graphic, fields)
 
         def plan() -> Writes:
-            return writes_of(
-                self._one(name).take(graphic, settings, seconds, self._view(name).showing)
-            )
+            view, edition, _ = self._programme.of(channel := self._one(name))
+            if graphic == CHOICES["point"] and "point" not in settings:
+                # Or the sentence would change on air, to one that the operator has not seen.
+                if not (points := edition and edition.story.talking_points):
+                    raise Refusal(409, "there is no talking point to take")
+                settings["point"] = points[0].id
+            return writes_of(channel.take(graphic, settings, seconds, view.showing))
 
         await self._controls.put_on(plan)
         return json_response(self._view(name))
@@ -132,14 +140,16 @@ class Channels:
     async def channel_row(self, request: web.Request) -> web.Response:
         """A table of one flat row, whatever the channel's game. It is blank while there is none."""
         await self._programme.search(self._one(name := request.match_info["channel"]))
-        view, frame, health = self._programme.of(self._one(name))  # it may have been held meanwhile
-        row = flat.row_of(frame, health) if frame and health else flat.BLANK_ROW
+        view, edition, health = self._programme.of(self._one(name))  # it may have been held since
+        row = flat.BLANK_ROW
+        if edition and health:
+            taken = {key: view.taken_with.get(graphic, {}) for key, graphic in CHOICES.items()}
+            chosen = {key: settings[key] for key, settings in taken.items() if key in settings}
+            row = flat.row_of(edition, health, self._league.beside(edition, view.delay), chosen)
         if view.held:
             row = flat.BLANK_ROW | {key: row[key] for key in flat.NO_NUMBERS}
-        return table(
-            request,
-            [row | {"channel": view.name, "held": view.held, "on_air": " ".join(view.on_air)}],
-        )
+        own = {"channel": view.name, "held": view.held, "on_air": " ".join(view.on_air)}
+        return table(request, [flat.with_channel(row, own)])
 
     async def channel_stream(self, request: web.Request) -> web.StreamResponse:
         """As a game's stream, with `channel` in every message. A hold leaves the game out."""
@@ -163,8 +173,8 @@ class Channels:
         self._refresh(
             key
             for key, audience in self._audiences.items()
-            if (frame := audience.frame)
-            and frame.standing.game in games
+            if (edition := audience.edition)
+            and edition.frame.standing.game in games
             and audience.health
             and not audience.health.delay
         )
@@ -176,13 +186,17 @@ class Channels:
 
     def _refresh(self, keys: Iterable[tuple[str, bool]]) -> None:
         for name, preview in keys:
-            view: Any = None
-            frame = health = None
+            more: dict[str, Any] = {"channel": None}
+            edition = health = None
             if channel := self._controls.channel(name):
-                view, frame, health = self._programme.of(channel)
+                view, edition, health = self._programme.of(channel)
                 if not preview:  # what is wrong now would give away what is yet to come
-                    view.trouble, frame = None, None if view.held else frame
-            self._audiences[name, preview].show(frame, health, time.monotonic(), {"channel": view})
+                    view.trouble, edition = None, None if view.held else edition
+                more["channel"] = view
+                if edition:
+                    wanted = preview or catalogue.OF_THE_LEAGUE in view.on_air
+                    more["others"] = self._league.beside(edition, view.delay) if wanted else []
+            self._audiences[name, preview].show(edition, health, time.monotonic(), more)
 
     async def _take_off(self, controls: list[Control]) -> web.Response:
         """202 if it holds on this gateway alone, until Kafka is back."""

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any
 from xml.etree import ElementTree
@@ -13,36 +13,47 @@ import msgspec
 
 from hockey.game import SIDES, Side
 from hockey.spreadsheets import inert
+from streaming.gateway.http.flat_story import Cells, story_cells
 from streaming.gateway.state import words
 from streaming.gateway.state.breakdown import Breakdown, Split
 from streaming.gateway.state.history import Entry, Frame
 from streaming.gateway.state.store import Freshness
+from streaming.gateway.story.edition import Edition
+from streaming.gateway.story.league import OtherGame
+from streaming.gateway.style.language import Language
+from streaming.gateway.style.themes import DEFAULT, load_themes
 from streaming.records import GameRecord, Score, Shootout
 
 FlatRow = dict[str, Any]
-Cells = Iterator[tuple[str, Any]]
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-SIGNED_NUMBER = re.compile(r"[+-]\d+\.\d+")
+SIGNED_NUMBER = re.compile(r"[+-]\d+[.,]\d+")
 
 
-def row_of(frame: Frame, health: Freshness) -> FlatRow:
+def row_of(
+    edition: Edition,
+    health: Freshness,
+    others: Sequence[OtherGame] = (),
+    chosen: Mapping[str, object] = {},
+) -> FlatRow:
     """A title that is bound to a table cannot take itself off air, so stale text goes blank."""
-    text = words.Words.of(frame.standing)
+    frame, text, language = edition.frame, edition.story.text, edition.theme.language
     cells = [
-        *_about(frame.standing, text, health),
-        *_forecast(frame.standing, text),
+        *_about(frame.standing, text, health, language),
+        *_forecast(frame.standing, text, language),
         *_totals(frame.standing, frame.breakdown),
         *_people(frame.breakdown),
         # Some systems bind a column by its number, so new ones go last.
         *_by_strength(frame.breakdown, SIDES, "empty_net", "penalty_shot"),
         ("doubt", health.doubt),
         ("league", frame.standing.read_header().league),
-        *_number("draw", frame.standing.draw, lambda _: text.draw or ""),
+        *_worded("draw", frame.standing.draw, text.draw),
         *_by_period(frame.standing, frame.breakdown, SIDES, "p4"),
         *_scorers(frame.standing, text),
         ("replay", (replay := frame.standing.read_header().replay)),
-        ("replay_label", "REPLAY" if replay else None),
+        ("replay_label", language.say("stage.replay").upper() if replay else None),
+        *story_cells(edition, others, chosen),
     ]
+    cells = [(key, language.figure(one) if type(one) is Figure else one) for key, one in cells]
     # An empty string, not null: some systems drop a column whose first value is null.
     return {
         key: "" if value is None or (health.stale and key.endswith("_text")) else value
@@ -50,19 +61,28 @@ def row_of(frame: Frame, health: Freshness) -> FlatRow:
     }
 
 
+class Figure(str):
+    """A number in English, which has yet to be put as the theme's language has it."""
+
+
 def _number(key: str, value: float | None, show: Callable[[float], str] = "{:.2f}".format) -> Cells:
     yield key, None if value is None else round(value, 3)
-    yield f"{key}_text", None if value is None else show(value)
+    yield f"{key}_text", None if value is None else Figure(show(value))
 
 
-def _about(game: GameRecord, text: words.Words, health: Freshness) -> Cells:
+def _worded(key: str, value: float, text: str | None) -> Cells:
+    yield key, round(value, 3)
+    yield f"{key}_text", text
+
+
+def _about(game: GameRecord, text: words.Words, health: Freshness, language: Language) -> Cells:
     header = game.read_header()
     for key in ("game", "run", "rev"):
         yield key, getattr(game, key)
     for key in ("stale", "stale_reason", "age", "delay"):
         yield key, getattr(health, key)
     yield "simulated", header.simulated
-    yield "simulated_label", "SIMULATED" if header.simulated else None
+    yield "simulated_label", language.say("stage.simulated").upper() if header.simulated else None
     for key in ("status", "period", "period_name", "time_left"):
         yield key, getattr(game, key)
     yield "clock_text", text.clock
@@ -72,14 +92,14 @@ def _about(game: GameRecord, text: words.Words, health: Freshness) -> Cells:
         yield from _number(f"{side}_score", getattr(game, f"{side}_score"), str)
 
 
-def _forecast(game: GameRecord, text: words.Words) -> Cells:
+def _forecast(game: GameRecord, text: words.Words, language: Language) -> Cells:
     rules = game.read_header().rules
 
     def show(chance: float) -> str:
         return words.percent(chance, game.status == "final")
 
-    yield from _number("home_win", game.home_win, lambda _: text.home_win)
-    yield from _number("away_win", game.away_win, lambda _: text.away_win)
+    yield from _worded("home_win", game.home_win, text.home_win)
+    yield from _worded("away_win", game.away_win, text.away_win)
     never = not (rules.overtime_seconds or rules.shootout)
     settled = never or game.status == "final" or game.period > rules.periods
     yield from _number("overtime", game.overtime, lambda chance: words.percent(chance, settled))
@@ -88,14 +108,14 @@ def _forecast(game: GameRecord, text: words.Words) -> Cells:
         key, score = f"likely_{n + 1}", game.scores[n] if n < len(game.scores) else None
         yield f"{key}_home", score and score.home
         yield f"{key}_away", score and score.away
-        yield f"{key}_text", score and _final(game, score)
+        yield f"{key}_text", score and _final(game, score, language)
         yield from _number(f"{key}_chance", score.chance if score else None, show)
 
 
-def _final(game: GameRecord, score: Score) -> str:
+def _final(game: GameRecord, score: Score, language: Language) -> str:
     fewer, more = sorted((score.home, score.away))
-    winner = "Draw" if fewer == more else game.home if score.home == more else game.away
-    return f"{winner} {more}-{fewer}"
+    winner = game.home if score.home == more else game.away
+    return f"{language.say('label.draw') if fewer == more else winner} {more}-{fewer}"
 
 
 def _scorers(game: GameRecord, text: words.Words) -> Cells:
@@ -153,15 +173,29 @@ def _blank_row() -> FlatRow:
     team = {"id": "-", "name": "", "abbrev": ""}
     header = msgspec.Raw(msgspec.msgpack.encode({"home": team, "away": team}))
     fields: FlatRow = dict.fromkeys(GameRecord.__struct_fields__, 0)
-    fields |= {"header": header, "scores": [], "scorers": [], "shootout": Shootout((), ())}
+    fields |= {
+        "header": header,
+        "scores": [],
+        "scorers": [],
+        "status": "pregame",
+        "period_name": "",
+        "home": "",
+        "away": "",
+        "shootout": Shootout((), ()),
+    }
     frame = Frame(Entry((0, 0), 0, 0, GameRecord(**fields)), Breakdown())
-    return row_of(frame, Freshness(True, None, 0, 0))
+    return row_of(Edition(frame, load_themes()[DEFAULT]), Freshness(True, None, 0, 0))
 
 
 KEYS = tuple(_blank_row())
 BLANK_ROW: FlatRow = dict.fromkeys(KEYS, "") | {"stale": True}
 NO_NUMBERS: tuple[str, ...] = ("game", "league", "home", "home_name", "away", "away_name")
-NO_NUMBERS += ("simulated", "simulated_label", "replay", "replay_label")
+NO_NUMBERS += ("simulated", "simulated_label", "replay", "replay_label", "home_color", "away_color")
+
+
+def with_channel(row: FlatRow, channel: FlatRow) -> FlatRow:
+    """A channel's own columns keep their numbers too."""
+    return dict.fromkeys(KEYS[: KEYS.index("replay_label") + 1]) | channel | row
 
 
 def _text(value: object) -> str:

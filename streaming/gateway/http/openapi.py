@@ -16,6 +16,8 @@ from streaming.gateway.http.embedding_map import Point
 from streaming.gateway.state.breakdown import Breakdown
 from streaming.gateway.state.store import Freshness
 from streaming.gateway.state.words import Words
+from streaming.gateway.story.edition import Story
+from streaming.gateway.style.themes import Look
 from streaming.records import GameRecord, Ruling
 from streaming.records.control import MAX_DELAY, Settings
 from streaming.records.rehearsals import Command, Position
@@ -23,6 +25,7 @@ from streaming.records.rehearsals import Command, Position
 Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}
 IN_PATH = {"game": TEXT, "player": TEXT, "format": TEXT | {"enum": list(flat.FORMATS)}}
+IN_PATH |= {"theme": TEXT, "file": TEXT}
 IN_PATH |= {"channel": TEXT, "override": TEXT, "answer": TEXT | {"enum": ["yes", "no"]}}
 IN_PATH |= {"graphic": TEXT | {"enum": [*GRAPHICS]}, "cue": TEXT | {"enum": get_args(Command)}}
 IN_QUERY: dict[str, Schema] = {
@@ -32,6 +35,11 @@ IN_QUERY: dict[str, Schema] = {
         "description": "Answer as things stood this many seconds ago.",
         "schema": {"type": "number", "minimum": 0, "maximum": MAX_DELAY, "default": 0},
     },
+    "theme": {"description": "Whose language, units and colours to use.", "schema": TEXT},
+    "others": {"description": "1 adds tonight's other games, as `others`.", "schema": TEXT},
+    "play": {"description": "The goal or shot of the `goal_` columns.", "schema": TEXT},
+    "period": {"description": "That of the `stats_` columns.", "schema": {"type": "integer"}},
+    "point": {"description": "The talking point of `point_text`.", "schema": TEXT},
     "after": {
         "description": "The id of the last message seen, to resume from. Or send Last-Event-ID.",
         "schema": TEXT,
@@ -52,12 +60,12 @@ def _object(**properties: Schema) -> Schema:
 
 
 def describe(routes: list[web.RouteDef]) -> Schema:
-    of_games = GameRecord, Breakdown, Freshness, Point, Profile, Words
+    of_games = GameRecord, Breakdown, Freshness, Point, Profile, Words, Story, Look
     of_shows = View, Settings, Amendment, Ruling, Position
     references, schemas = records.schemas(
         *of_games, *of_shows, template="#/components/schemas/{name}"
     )
-    standing, breakdown, health, point, profile, words = references[: len(of_games)]
+    standing, breakdown, health, point, profile, words, story, look = references[: len(of_games)]
     view, settings, amendment, ruling, position = references[len(of_games) :]
     standing = {"allOf": [standing, _object(text=words)]}
     schemas["Row"] = _object(
@@ -67,13 +75,16 @@ def describe(routes: list[web.RouteDef]) -> Schema:
     table |= {"application/xml": {"schema": TEXT}, "text/csv": {"schema": TEXT}}
     points = _object(run={"type": "integer"}, rev={"type": "integer"}, points=_array(point))
     answers = {
-        "games": (_json(_array(standing, health)), "delay"),
-        "game": (_json({"allOf": [standing, breakdown, health]}), "delay"),
-        "stream": ({"text/event-stream": {"schema": TEXT}}, "delay after"),
+        "games": (_json(_array(standing, health)), "delay theme"),
+        "game": (_json({"allOf": [standing, breakdown, story, health]}), "delay theme"),
+        "stream": ({"text/event-stream": {"schema": TEXT}}, "delay theme others after"),
         "embeddings": (_json({"allOf": [points, health]}), "delay"),
-        "row": (table, "delay"),
-        "rows": (table, "delay"),
-        "player": (_json(profile), "league game"),
+        "row": (table, "delay theme play period point"),
+        "rows": (table, "delay theme play period point"),
+        "player": (_json(profile), "league game theme"),
+        "themes": (_json(_array(TEXT)), ""),
+        "theme": (_json(look), ""),
+        "theme_file": ({"font/*": {}, "image/*": {}}, ""),
         "healthz": (_json(_object(status=TEXT)), ""),
         "describe": (_json({"type": "object"}), ""),
         "channels": (_json(_array(view)), ""),

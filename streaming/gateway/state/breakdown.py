@@ -12,7 +12,7 @@ from hockey.rink import HALF_LENGTH, HALF_WIDTH
 from hockey.scoreboard import Strength, clock_face
 from streaming.gateway.state import words
 from streaming.gateway.state.versions import Career, Run
-from streaming.records import ForecastRecord, GameRecord, ShotFacts, XgRecord, joined
+from streaming.records import ForecastRecord, GameRecord, GoalFacts, ShotFacts, XgRecord, joined
 
 TOLERANCE = 1e-4  # to which two scorings of the same plays agree
 Elapsed = Annotated[int, Meta(description="Seconds of play since the opening faceoff.")]
@@ -36,6 +36,8 @@ class Moment(Struct, gc=False):
     home_win: float
     draw: float
     opponent_name: str | None
+    minutes: int | None
+    goal: GoalFacts | None
     home_win_text: str
 
 
@@ -108,6 +110,13 @@ class Goalie(Struct, gc=False):
     saved_above_expected_text: str = ""
 
 
+class News(Struct, gc=False):
+    """A shot or goal that came while the game was being followed."""
+
+    play: str
+    rev: Annotated[int, Meta(description="At which it was first told, under whatever id.")]
+
+
 class Breakdown(Struct, gc=False):
     complete: Annotated[
         bool, Meta(description="False, with every list below empty, if plays are missing.")
@@ -124,6 +133,7 @@ class Breakdown(Struct, gc=False):
         tuple[float, float],
         Meta(description="The x of the rink's end and the y of its side, as a shot's."),
     ] = HALF_LENGTH, HALF_WIDTH
+    news: Annotated[list[News], Meta(description="Of the last 15 minutes, as they came.")] = []
 
 
 M = TypeVar("M", bound=Moment)

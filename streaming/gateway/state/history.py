@@ -18,8 +18,8 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from streaming.gateway.state.breakdown import Breakdown, break_down
+from streaming.gateway.state.news import news_of
 from streaming.gateway.state.versions import Run
-from streaming.gateway.state.words import Words
 from streaming.records import PLAY_TOPICS, AboutPlay, GameRecord, NextScorer, Retraction
 from streaming.records.control import MAX_DELAY
 
@@ -72,11 +72,7 @@ class Frame:
     @cached_property
     def fields(self) -> dict[str, Any]:
         header = msgspec.msgpack.decode(self.standing.header)
-        return (
-            asdict(self.standing)
-            | {"header": header, "text": Words.of(self.standing)}
-            | asdict(self.breakdown)
-        )
+        return asdict(self.standing) | {"header": header} | asdict(self.breakdown)
 
     @cached_property
     def id(self) -> str:
@@ -165,7 +161,9 @@ class History:
         frame = self._frames.get(entry.version)
         began = time.monotonic()
         if frame is None or (frame.outdated and began >= frame.keep_until):
-            frame = Frame(entry, break_down(entry.standing, self.runs[entry.standing.run]))
+            run = self.runs[entry.standing.run]
+            frame = Frame(entry, break_down(entry.standing, run))
+            frame.breakdown.news = news_of(entry.standing, frame.breakdown, run, self.entries)
             if (cost := time.monotonic() - began) > COSTLY_SECONDS and entry.standing.plays > 1000:
                 frame.keep_until = began + 10 * cost
             self._frames[entry.version] = frame

@@ -6,7 +6,8 @@ from operator import attrgetter
 from msgspec import Struct
 
 from engines.profiles import NOTHING_SHARED
-from hockey.game import Side
+from hockey.game import Rules, Side
+from streaming.gateway.style.language import ENGLISH, Language
 from streaming.records import GameRecord
 
 NAMED_SCORERS = 6
@@ -32,11 +33,26 @@ def shot_xg(xg: float) -> str:
     return "<0.01" if xg < 0.005 else f"{xg:.2f}"
 
 
-def both(shares: list[str]) -> str:
+def when(period_name: str, time_left: str, language: Language) -> str:
+    period = language.period(period_name)
+    return period if period_name == "SO" else f"{period} {time_left}"
+
+
+def results(home_win: float, draw: float, rules: Rules, settled: bool) -> dict[str, str]:
+    """The chances of `home`, `away` and `draw`, which add up to 100% on screen."""
+    home = _whole(home_win)
+    away = min(100 - home, _whole(max(0, 1 - home_win - draw))) if rules.draws else 100 - home
+    shares = {"home": home, "away": away, "draw": 100 - home - away}
+    return {result: percent(share / 100, settled) for result, share in shares.items()}
+
+
+def both(shares: list[str], language: Language = ENGLISH) -> str:
     """What two players have in common, if anything."""
     if shares in ([], [NOTHING_SHARED]):
         return ""
-    return "Both " + " and ".join(filter(None, (", ".join(shares[:-1]), shares[-1])))
+    *some, last = (language.translate("habit", one) for one in shares)
+    habits = f" {language.say('habits.and')} ".join(filter(None, (", ".join(some), last)))
+    return language.say("habits.both", habits=habits)
 
 
 class NamedScorer(Struct, gc=False):
@@ -44,6 +60,7 @@ class NamedScorer(Struct, gc=False):
     side: Side
     chance: float
     chance_text: str
+    player: str
 
 
 class Words(Struct, gc=False):
@@ -58,26 +75,31 @@ class Words(Struct, gc=False):
     scorers: list[NamedScorer]  # the likeliest few
 
     @classmethod
-    def of(cls, game: GameRecord) -> "Words":
-        header = game.read_header()
+    def of(cls, game: GameRecord, language: Language = ENGLISH) -> "Words":
+        header, figure = game.read_header(), language.figure
         rules, roster = header.rules, {player.id: player for player in header.roster}
-        final, name = game.status == "final", game.period_name
+        final, name = game.status == "final", language.period(game.period_name)
         overtime = game.period > rules.periods
-        stage = {"pregame": "Pregame", "final": f"Final/{name}" if overtime else "Final"}.get(
-            game.status,
-            "Shootout" if name == "SO" else f"End of {name}" * (game.status == "intermission"),
-        )
-        home = _whole(game.home_win)  # the shares add up to 100% on screen
-        away = min(100 - home, _whole(game.away_win)) if rules.draws else 100 - home
+        key: str = "final_after" if final and overtime else game.status
+        if game.period_name == "SO" and game.status in ("live", "intermission"):
+            key = "shootout"
+        stage = "" if key == "live" else language.say(f"stage.{key}", period=name)
+        chances = results(game.home_win, game.draw, rules, final)
         return cls(
-            stage or (name if overtime else f"{name} period"),
+            stage or (name if overtime else language.say("stage.period", period=name)),
             stage or f"{name} {game.time_left}",
-            percent(home / 100, final),
-            percent(away / 100, final),
-            [percent(score.chance, final) for score in game.scores],
-            percent((100 - home - away) / 100, final) if rules.draws else None,
+            figure(chances["home"]),
+            figure(chances["away"]),
+            [figure(percent(score.chance, final)) for score in game.scores],
+            figure(chances["draw"]) if rules.draws else None,
             [
-                NamedScorer(player.name, player.side, round(one.chance, 3), percent(one.chance))
+                NamedScorer(
+                    player.name,
+                    player.side,
+                    round(one.chance, 3),
+                    figure(percent(one.chance)),
+                    player.id,
+                )
                 for one in nlargest(NAMED_SCORERS, game.scorers, attrgetter("chance"))
                 if (player := roster.get(one.player))
             ],

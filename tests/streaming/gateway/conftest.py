@@ -42,4 +42,4 @@ def screen(browser):
     yield open_page
     context.close()
     assert not faults
-    assert all(url.startswith("http://127.0.0.1:") for url in urls)
+    assert all(url.removeprefix("blob:").startswith("http://127.0.0.1:") for url in urls)

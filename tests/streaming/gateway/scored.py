@@ -3,7 +3,10 @@
 import time
 
 from streaming import wire
+from streaming.gateway.http import flat
 from streaming.gateway.state.store import Store
+from streaming.gateway.story.edition import Edition
+from streaming.gateway.style.themes import load_themes
 from streaming.records import KINDS
 from streaming.scoring.scorer import GameState, Scorer
 from tests.feeds import as_maps, changes
@@ -37,6 +40,10 @@ class Shelf(Store):
 
     def status(self, game, delay=0):
         return self.health(self.frame(game, delay), time.time(), delay)
+
+
+def row_in_english(frame, health):
+    return flat.row_of(Edition(frame, load_themes()["default"]), health)
 
 
 def frame_of(model, game):

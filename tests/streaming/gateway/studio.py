@@ -127,6 +127,15 @@ def drawn_game():
     return next(game for game in games if Scoreboard(HALVES, game.plays).score == (2, 2))
 
 
+def write_theme(folder, name, text, **files):
+    """A file's name has `_` for its dot."""
+    (folder / name).mkdir(parents=True)
+    (folder / name / "theme.toml").write_text(text, encoding="utf-8")
+    for file, body in files.items():
+        (folder / name / file.replace("_", ".")).write_bytes(body)
+    return folder / name
+
+
 def profiled(bundle):
     """An NHL centre of whom the model has a profile."""
     return next(player for player in regulars(bundle.players, NHL) if player.position == "C")

@@ -12,6 +12,7 @@ import pytest
 from msgspec.structs import replace
 
 from engines.bundle import Bundle
+from streaming.gateway.catalogue import GRAPHICS
 from streaming.gateway.http import streams
 from streaming.gateway.http.flat import KEYS
 from streaming.gateway.intake.topics import MOST_AT_START
@@ -57,12 +58,15 @@ def test_the_state_has_the_game_record_at_its_top_level_as_described(studio, gat
 
     description = gateway.json("/openapi.json")
     schemas = description["components"]["schemas"]
-    described = [schemas[name]["properties"] for name in ("GameRecord", "Breakdown", "Freshness")]
-    assert set(state) == {"text"}.union(*described)
+    described = [
+        schemas[name]["properties"] for name in ("GameRecord", "Breakdown", "Freshness", "Story")
+    ]
+    assert set(state) == set().union(*described)
     assert set(re.findall(r"schemas/(\w+)", json.dumps(description))) <= set(schemas)
     player = profiled(Bundle.open()).id
     gateway.call("PUT", "/channels/described", {})
     names = {"game": feed.id, "format": "csv", "player": player, "channel": "described"}
+    names |= {"theme": "glace", "file": gateway.json("/themes/glace")["fonts"]["bold"]}
     for path in (path for path, methods in description["paths"].items() if "get" in methods):
         with gateway.open(path.format(**names)) as response:
             assert response.status == 200, path
@@ -226,7 +230,7 @@ def test_a_bad_record_costs_only_itself(studio, gateway):
 
 @pytest.mark.parametrize("delay", ["-1", "901", "nan", "3O", "", "0&delay=30"])
 def test_a_delay_is_never_guessed(gateway, delay):
-    for path in ("/games", "/games/1", "/games/1/stream", "/rows.xml", "/overlays/xg-race"):
+    for path in ("/games", "/games/1", "/games/1/stream", "/rows.xml"):
         answer = gateway.get(f"{path}?delay={delay}")
         assert (answer.status, b"from 0 to 900" in answer.body) == (400, True)
 
@@ -253,7 +257,7 @@ def test_the_ograf_package_is_whole(gateway):
     package = zipfile.ZipFile(io.BytesIO(gateway.get("/ograf.zip").body))
     names = package.namelist()
     manifests = [name for name in names if name.endswith(".ograf.json")]
-    assert len(manifests) == 6
+    assert len(manifests) == len(GRAPHICS)
     for name in manifests:
         manifest = json.loads(package.read(name))
         assert manifest == gateway.json(f"/static/{name}")

@@ -67,7 +67,8 @@ def test_graphics_never_collide(gateway, channel):
     assert take("win-chart") == ["win-probability", "win-chart"]
     assert gateway.call("POST", f"{channel}/out/win-chart")["on_air"] == ["win-probability"]
     assert gateway.call("POST", f"{channel}/clear")["on_air"] == []
-    assert all(name in take(name) for name in GRAPHICS)
+    assert all(name in take(name) for name in GRAPHICS.keys() - {"talking-point"})
+    gateway.call("POST", f"{channel}/take/talking-point", status=409)  # it has no game
 
 
 def test_a_hold_blanks_every_number_in_the_row_and_the_stream(studio, gateway, channel):

@@ -72,7 +72,7 @@ def test_a_show_from_a_league_s_polls_to_the_output_over_two_nights(alone, scree
         score = "0 – 1" if home else "1 – 0"
         expect(bar).to_contain_text(score)
         scorer = gateway.state(first)["goals"][0]["player_name"]
-        expect(output.locator(".shot-card.on .name")).to_have_text(scorer)
+        expect(output.locator(".goal-card.on .name")).to_have_text(scorer)
         desk.screenshot(path=tmp_path / "desk.png")
 
         gateway.kill()
@@ -315,12 +315,12 @@ def test_a_channel_shows_its_own_colours_theme_and_period(alone, screen, tmp_pat
     channel = channel_on(gateway, game=feed.id, theme="black", colors=colors)
     page, state = screen(f"{gateway.url}{channel}/output"), gateway.state(feed.id, complete=True)
     gateway.call("POST", f"{channel}/take/shot-map?period=1")
-    expect(on_air(page).locator(".title")).to_have_text("Shot map · 1st")
+    expect(on_air(page).locator(".title, .span")).to_have_text(["Shot map", "· 1st"])
     expect(on_air(page).locator(".shot")).to_have_count(
         sum(s["period"] == 1 for s in state["shots"])
     )
     expect(on_air(page).locator(".home .plate")).to_have_css("background-color", "rgb(204, 0, 0)")
-    expect(on_air(page)).to_have_css("background-color", "rgb(0, 0, 0)")
+    expect(page.locator(".on .frame")).to_have_css("background-color", "rgb(0, 0, 0)")
     page.screenshot(path=tmp_path / "period.png", animations="disabled")
     gateway.call("POST", f"{channel}/take/xg-race")
     expect(page.locator(".xg-race.on")).to_be_attached()

@@ -1,9 +1,11 @@
+import re
 import signal
 import threading
 import time
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
 from urllib.parse import quote
 
 import pytest
@@ -39,6 +41,16 @@ def off_air(page):
     expect(page.locator(".panel")).to_be_hidden()
 
 
+def caught_up(page, gateway, feed, **wanted):
+    """Returns once the page has drawn the gateway's state."""
+    state = gateway.state(feed.id, complete=True, run=feed.run, **wanted)
+    drawn = """([run, rev]) => {
+      const { state } = document.querySelector(".graphic") || {};
+      return state && state.complete && state.run === run && state.rev >= rev;
+    }"""
+    page.wait_for_function(drawn, arg=[state["run"], state["rev"]])
+
+
 def test_a_goal_appears_and_disappears_when_it_is_overturned(studio, gateway, screen):
     feed = Feed(studio)
     bar, card, race = (
@@ -68,8 +80,9 @@ def test_a_goal_appears_and_disappears_when_it_is_overturned(studio, gateway, sc
 
 def test_a_held_card_leaves_with_its_goal_and_brings_no_older_shot_back(studio, gateway, screen):
     feed = Feed(studio)
-    feed.score(id="earlier", clock=1000)
     card = screen(f"{gateway.url}/overlays/shot-card?game={feed.id}&hold=600&min_xg=1")
+    caught_up(card, gateway, feed)
+    feed.score(id="earlier", clock=1000)
     expect(on_air(card)).to_contain_text("1st 3:20")
     feed.score()
     expect(on_air(card)).to_contain_text("1st 1:40")
@@ -136,15 +149,15 @@ def test_a_stale_graphic_takes_itself_off_air(studio, gateway, screen):
 def test_names_stay_text_and_panels_stay_title_safe(studio, gateway, screen, name):
     feed = Feed(studio, opening(header=renamed(name)))
     feed.score()
-    for overlay, position in zip(
-        CATALOGUE["overlays"], ["top-left", "bottom-right"] * 3, strict=True
-    ):
+    Feed(studio, opening(header=renamed(name)))  # for around the league
+    feed.score(id="before", clock=1090, outcome="saved")
+    for overlay, position in zip(CATALOGUE["overlays"], cycle(["top-left", "bottom-right"])):
         page = screen(
             f"{gateway.url}/overlays/{overlay}?game={feed.id}&position={position}&scale=1.25"
             "&home_color=C00"
         )
         expect(on_air(page)).to_contain_text("Simulated")
-        if overlay != "win-probability":
+        if overlay not in ("win-probability", "talking-point", "around-the-league"):
             expect(page.locator(".name").last).to_have_text(name)
         if overlay == "xg-race":
             expect(page.locator(".home .plate")).to_have_css("background-color", "rgb(204, 0, 0)")
@@ -295,7 +308,11 @@ def test_a_feed_of_goals_alone_shows_no_xg(studio, gateway, screen, tmp_path):
     expect(producer.locator("#game header")).not_to_contain_text("xG")
     expect(on_air(pages["win-chart"])).to_be_visible()
     expect(on_air(pages["player-card"])).not_to_contain_text("xG")
-    for name in ("xg-race", "shot-map", "shot-card"):
+    expect(on_air(pages["goal-card"])).to_contain_text(game.header.roster[0].name)
+    expect(on_air(pages["team-stats"]).locator(".stat")).to_have_text(["Goals"])
+    for page in pages.values():
+        expect(page.locator(".panel")).not_to_contain_text(re.compile("xG|Expected"))
+    for name in ("xg-race", "shot-map", "goalies"):
         off_air(pages[name])
     producer.screenshot(path=tmp_path / "goals.png")
 

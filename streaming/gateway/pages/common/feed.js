@@ -4,10 +4,10 @@
 const SILENCE_MS = 5000; // the gateway speaks at least every 2 s
 const RETRY_MS = 1000;
 
-/** The URL of `path`, given as its parts, with the connection's token and delay. */
-export function address({ gateway, token, delay }, path, more = {}) {
+/** The URL of `path`, given as its parts, with the connection's token, delay and theme. */
+export function address({ gateway, token, delay, theme }, path, more = {}) {
   const url = new URL(path.map(encodeURIComponent).join("/"), gateway.replace(/\/*$/, "/"));
-  for (const [name, value] of Object.entries({ ...more, delay, token })) {
+  for (const [name, value] of Object.entries({ ...more, delay, theme, token })) {
     if (value) url.searchParams.set(name, value);
   }
   return url;

@@ -2,7 +2,7 @@
 // SVG's y points down, so a shot's y is negated.
 
 import { h } from "./dom.js";
-import { OUTCOMES, listsMisses } from "./words.js";
+import { listsMisses, say } from "./words.js";
 
 const ENDS = [-1, 1];
 const GOAL_LINE = 89;
@@ -53,12 +53,13 @@ export function located(shot) {
   return shot.x !== null && shot.y !== null;
 }
 
-/** In the units of the game's own rink. */
-export function distance(shot, { rink }) {
+/** In the theme's units, or else in those of the game's own rink. */
+export function distance(state, shot) {
   const feet = Math.hypot(GOAL_LINE - shot.x, shot.y);
-  return rink && rink.units === "metres"
-    ? `${Math.round(feet * FOOT)} m`
-    : `${Math.round(feet)} ft`;
+  const units = state.theme.units || (state.header.rink || {}).units || "feet";
+  return say(state, `figure.${units}`, {
+    count: Math.round(units === "feet" ? feet : feet * FOOT),
+  });
 }
 
 /** The home team attacks to the right. A dot's area follows its xG, and `tell` is its tooltip. */
@@ -69,7 +70,10 @@ export function shotMap(state, chosen = state.shots, tell = () => "") {
     const [x, y] = within(shot, state.boards);
     const place = { cx: x * end, cy: y * end, r };
     const mark = { key: shot.play, class: `${shot.side} ${shot.outcome}`, ...place };
-    return h("circle.shot", mark, tell(shot) && h("title", tell(shot)));
+    return [
+      shot.outcome === "goal" && h("circle.ring", { ...mark, r: Number(r) + 1 }),
+      h("circle.shot", mark, tell(shot) && h("title", tell(shot))),
+    ];
   };
   const shots = chosen.filter(located);
   return h(
@@ -83,10 +87,10 @@ export function shotMap(state, chosen = state.shots, tell = () => "") {
 
 /** What the dots mean. */
 export function shotKey(state) {
-  const key = Object.entries(OUTCOMES)
-    .filter(([outcome]) => outcome !== "missed" || listsMisses(state))
-    .map(([outcome, label]) => [h("i", { class: outcome }), label]);
-  return h("span.key", key, h("em", "Larger is likelier to score"));
+  const key = ["goal", "saved", "missed"]
+    .filter((outcome) => outcome !== "missed" || listsMisses(state))
+    .map((outcome) => [h("i", { class: outcome }), say(state, `outcome.${outcome}`)]);
+  return h("span.key", key, h("em", say(state, "label.larger")));
 }
 
 /** The attacking half with one shot's path, or the whole rink for a shot from farther out. */

@@ -1,44 +1,48 @@
-// Labels. Numbers and the state of play come worded from the gateway, as in its flat row.
+// Labels come from the state's theme. Sentences and most numbers come worded from the gateway, as in
+// its flat row.
 
 export const SIDES = ["away", "home"];
-export const OUTCOMES = { goal: "Goal", saved: "Saved", missed: "Missed" };
-export const STRENGTHS = {
-  even: "Even strength",
-  power_play: "Power play",
-  short_handed: "Short-handed",
-  empty_net: "Empty net",
-  penalty_shot: "Penalty shot",
-};
-export const POSITIONS = {
-  C: "Center",
-  L: "Left wing",
-  R: "Right wing",
-  F: "Forward",
-  D: "Defense",
-  G: "Goalie",
-};
+
+/** A phrase of the theme's language, filled in. `count` chooses between its "one|many". */
+export function say({ theme }, key, values = {}) {
+  const forms = theme.words[key].split("|");
+  const many = forms.length > 1 && new Intl.PluralRules(theme.language).select(values.count);
+  return forms[many && many !== "one" ? 1 : 0].replace(/\{(\w+)\}/g, (_, name) => values[name]);
+}
+
+/** A word of the feed's, which the language may not have. */
+export const translated = ({ theme }, section, word) => theme.words[`${section}.${word}`] || word;
+
+/** A number, or the English text of one. */
+export function figure({ theme }, value, digits = 2) {
+  const text = typeof value === "number" ? value.toFixed(digits) : value;
+  return text.replace(
+    /[.%]/g,
+    (mark) => theme.words[mark === "." ? "figure.decimal" : "figure.percent"],
+  );
+}
+
+export function periodName(state, name) {
+  const [, count] = name.match(/^(\d+)OT$/) || [];
+  return count ? say(state, "period.later_OT", { count }) : translated(state, "period", name);
+}
 
 export function scoreline(state) {
-  if (state.status === "pregame") return `${state.away} at ${state.home}`;
+  if (state.status === "pregame") return say(state, "stage.visit", state);
   return `${state.away} ${state.away_score} – ${state.home_score} ${state.home}`;
 }
 
-export function plural(count, noun) {
-  return count === 1 ? noun : `${noun}s`;
-}
+export const facts = (...parts) => parts.filter(Boolean).join("  ·  ");
 
 /** What a viewer must be told of a game that is not being played now. */
 export const pretence = ({ simulated, replay }) =>
-  (simulated && "Simulated") || (replay && "Replay");
+  (simulated && "simulated") || (replay && "replay");
 
 export const listsMisses = (state) => state.header.coverage !== "on_goal";
 
 /** What the state's `shots` are, which depends on what the feed lists. */
-export function shotsNamed(state, count) {
-  return listsMisses(state)
-    ? plural(count, "Unblocked attempt")
-    : `${plural(count, "Shot")} on goal`;
-}
+export const shotsNamed = (state, count) =>
+  say(state, listsMisses(state) ? "label.unblocked" : "label.on_goal", { count });
 
 export const canDraw = (state) => state.text.draw !== null;
 
@@ -49,3 +53,5 @@ export function winChance(moment, side) {
 
 /** A feed that lists only goals has none. */
 export const hasXg = (state) => state.home_xg !== null;
+
+export const last = (list) => list[list.length - 1];

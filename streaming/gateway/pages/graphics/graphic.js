@@ -1,56 +1,55 @@
-// What the six overlays share: an EBU OGraf v1 Graphic that follows one game, and is on air only
-// while it has been played and has numbers that can be trusted.
+// What the graphics share: an EBU OGraf v1 Graphic that follows one game, and is on air only while it
+// has been played and has numbers that can be trusted.
 
 import { fit, h, patch } from "../common/dom.js";
-import { follow } from "../common/feed.js";
+import { address, follow } from "../common/feed.js";
 import { checked, defaultsOf, loadCatalogue } from "../common/settings.js";
-import { loadFonts, paint } from "../common/theme.js";
-import { pretence, scoreline } from "../common/words.js";
+import { loadFonts, logosOf, paint } from "../common/theme.js";
 
 const IN_MS = 900;
 const OUT_MS = 400;
+const ASK_MS = 2000;
 const OK = { statusCode: 200 };
+const SHEETS = ["../common/drawings.css", "graphics.css", "show.css"];
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const refusal = (statusMessage, statusCode = 400) => ({ statusCode, statusMessage });
+const element = (className) => Object.assign(document.createElement("div"), { className });
 
-function linkStyles(root, path) {
-  const link = Object.assign(document.createElement("link"), { rel: "stylesheet" });
-  link.href = new URL(path, import.meta.url);
-  root.appendChild(link);
-  return new Promise((onload, onerror) => Object.assign(link, { onload, onerror }));
+/** They go first, so that a station's own style wins. */
+function linkStyles(parent) {
+  const linked = (path) => {
+    const link = Object.assign(document.createElement("link"), { rel: "stylesheet" });
+    link.href = new URL(path, import.meta.url);
+    parent.prepend(link);
+    return new Promise((onload, onerror) => Object.assign(link, { onload, onerror }));
+  };
+  return Promise.all(SHEETS.slice().reverse().map(linked));
 }
 
-/** The strip along the top of every panel. */
-export function heading(title, state, detail = [scoreline(state), state.text.stage]) {
-  return h(
-    ".heading",
-    h("span.title.fit", state.caption || title),
-    pretence(state.header) && h("span.simulated", pretence(state.header)),
-    h(
-      "span.detail.fit",
-      detail.map((part) => h("span", part)),
-    ),
-  );
-}
+let pageStyles;
 
 /** A subclass has `overlay`, its name in the catalogue, and `draw(state)`: a panel's parts, or null. */
 export class Graphic extends HTMLElement {
-  async load({ data } = {}) {
-    const root = this.shadowRoot || this.attachShadow({ mode: "open" });
-    const sheets = ["../common/drawings.css", "graphics.css"].map((path) => linkStyles(root, path));
-    [this.catalogue] = await Promise.all([loadCatalogue(), loadFonts(), ...sheets]);
-    this.stage = root.appendChild(
-      Object.assign(document.createElement("div"), { className: "stage" }),
-    );
-    this.panel = this.stage.appendChild(document.createElement("div"));
-    this.panel.className = `panel ${this.overlay}`;
+  /** On a page of our own it has no shadow root, which OBS's Custom CSS could not reach into. */
+  async load({ data, ownPage } = {}) {
+    this.root = ownPage ? this : this.shadowRoot || this.attachShadow({ mode: "open" });
+    if (ownPage) pageStyles = pageStyles || linkStyles(document.head);
+    const styles = ownPage ? pageStyles : linkStyles(this.root);
+    [this.catalogue] = await Promise.all([loadCatalogue(), loadFonts(), styles]);
+    this.classList.add("graphic");
+    this.stage = this.root.appendChild(element("stage"));
+    this.panel = this.stage.appendChild(element(`panel ${this.overlay}`));
     this.resizing = new ResizeObserver(() => {
       const zoom = Math.min(this.clientWidth / 1920, this.clientHeight / 1080);
       this.stage.style.setProperty("--zoom", zoom || 1);
     });
     this.resizing.observe(this);
+    this.refresh = this.refresh.bind(this);
     this.settings = defaultsOf(this.catalogue, this.overlay);
     this.playing = false;
+    // A URL cannot be sent again, so what is wrong in it stands until that setting is.
+    this.unmended = ownPage ? checked(this.catalogue, this.overlay, data || {}).faults : new Map();
     return this.updateAction({ data });
   }
 
@@ -58,40 +57,50 @@ export class Graphic extends HTMLElement {
     this.playing = false;
     this.listen(null);
     this.resizing.disconnect();
-    this.shadowRoot.textContent = "";
+    this.root.textContent = "";
     return OK;
   }
 
+  /** What is sound in a refused update is kept: the next may not name the new game again. */
   async updateAction({ data } = {}) {
+    if (data && typeof data !== "object") return this.refuse("the data must be an object");
+    const { settings, faults } = checked(this.catalogue, this.overlay, data || {});
+    Object.assign(this.settings, settings);
+    for (const key of Object.keys(settings)) this.unmended.delete(key);
+    const causes = [...new Map([...this.unmended, ...faults]).values()];
+    if (causes.length) return this.refuse(causes.join("; "));
+    const { game, token, delay, theme } = this.settings;
+    const gateway =
+      this.settings.gateway ||
+      this.catalogue.settings.gateway.default ||
+      new URL("../..", import.meta.url).href;
+    if (!/^https?:\/\/[^/]/i.test(gateway))
+      return this.refuse("gateway must begin with http:// or https://");
     try {
-      this.given = { ...this.given, ...data };
-      Object.assign(this.settings, checked(this.catalogue, this.overlay, this.given));
-      const { game, gateway, token, delay } = this.settings;
-      this.listen(game && gateway ? { game, gateway, token, delay } : null);
+      const moved = this.listen(game ? { game, gateway, token, delay, theme } : null);
+      this.refresh();
+      return moved && game ? await this.tryGateway() : OK;
     } catch (error) {
-      return this.refuse(error);
+      return this.refuse(error.message);
     }
-    this.arrange();
-    this.refresh();
-    return OK;
+  }
+
+  /** A WebSocket never tells why it was refused. A gateway that is down is waited for. */
+  tryGateway() {
+    const { theme, ...connection } = this.connection;
+    const answer = fetch(address(connection, ["themes", theme || "default"])).then(
+      async (response) =>
+        response.ok ? OK : refusal((await response.json()).error, response.status),
+    );
+    return Promise.race([answer, pause(ASK_MS).then(() => OK)]).catch(() => OK);
   }
 
   /** For a channel, whose graphics share one stream. Without settings it leaves, or is `cut` off. */
   present(connection, state, settings, cut) {
     Object.assign(this, { connection, state, playing: Boolean(settings) });
-    if (settings) {
-      this.settings = { ...defaultsOf(this.catalogue, this.overlay), ...settings };
-      this.arrange();
-    } else this.held = null;
+    if (settings) this.settings = { ...defaultsOf(this.catalogue, this.overlay), ...settings };
     if (settings || cut) this.stage.classList.toggle("cut", !settings);
     this.refresh();
-  }
-
-  arrange() {
-    const { position, theme = "default", scale } = this.settings;
-    paint(this.stage, this.settings);
-    Object.assign(this.stage.dataset, { position, theme });
-    this.stage.style.setProperty("--scale", scale);
   }
 
   /** There is one step, 0. Any other is the end. */
@@ -107,13 +116,13 @@ export class Graphic extends HTMLElement {
   }
 
   async customAction() {
-    return { statusCode: 400, statusMessage: "this graphic has no custom actions" };
+    return refusal("this graphic has no custom actions");
   }
 
   /** What was asked for may have been another game or a longer delay, so nothing is safe to show. */
-  refuse(error) {
+  refuse(cause) {
     this.listen(null);
-    return { statusCode: 400, statusMessage: error.message };
+    return refusal(cause);
   }
 
   async cue(playing, skipAnimation) {
@@ -123,27 +132,44 @@ export class Graphic extends HTMLElement {
     if (!skipAnimation) await pause(playing ? IN_MS : OUT_MS);
   }
 
+  /** True if it follows something else than before. */
   listen(connection) {
-    if (JSON.stringify(connection) === JSON.stringify(this.connection)) return;
+    if (JSON.stringify(connection) === JSON.stringify(this.connection)) return false;
     if (this.unfollow) this.unfollow();
     this.connection = this.unfollow = this.state = null;
     this.refresh();
-    if (!connection) return;
-    this.unfollow = follow(connection, ["games", connection.game], (state) => {
+    if (!connection) return true;
+    const show = (state) => {
       this.state = state;
       this.refresh();
-    });
+    };
+    this.unfollow = follow(connection, ["games", connection.game], show, this.alsoWants);
     this.connection = connection;
+    return true;
   }
+
+  /** Called with each state while it is played, even a stale one, and otherwise with null. */
+  watch() {}
 
   /** A panel that leaves keeps what it showed, so that nothing changes on the way out. */
   refresh() {
-    const fresh = this.playing && this.state && !this.state.stale;
-    const parts = fresh && this.draw({ ...this.state, caption: this.settings.caption });
-    if (parts) {
-      patch(this.panel, h("", parts).children);
-      fit(this.panel);
+    const { state, settings, stage, panel } = this;
+    let parts = null;
+    try {
+      this.watch(this.playing ? state : null);
+      const logo = state && logosOf(this.connection, state, this.refresh);
+      const fresh = logo && this.playing && !state.stale;
+      const drawn = fresh && this.draw({ ...state, caption: settings.caption, logo });
+      if (drawn) {
+        paint(this, state, settings);
+        stage.dataset.position = settings.position;
+        stage.style.setProperty("--scale", settings.scale);
+        patch(panel, [h(".frame", drawn)]);
+        fit(panel);
+      }
+      parts = drawn;
+    } finally {
+      panel.classList.toggle("on", Boolean(parts)); // a fault must not freeze a number on air
     }
-    this.panel.classList.toggle("on", Boolean(parts));
   }
 }

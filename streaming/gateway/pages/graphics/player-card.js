@@ -1,7 +1,8 @@
 import { h } from "../common/dom.js";
 import { address } from "../common/feed.js";
-import { POSITIONS, hasXg, plural, shotsNamed } from "../common/words.js";
-import { Graphic, heading } from "./graphic.js";
+import { facts, figure, hasXg, say, shotsNamed } from "../common/words.js";
+import { Graphic } from "./graphic.js";
+import { crest, heading, plate, stat } from "./parts.js";
 
 const RETRY_MS = 2000;
 
@@ -9,31 +10,33 @@ function figures(state, id, position) {
   const goalie = state.goalies.find((each) => each.player === id);
   if (goalie || position === "G") {
     const { saves = 0, xg_against = 0, saved_above_expected_text = "0.00" } = goalie || {};
-    return {
-      [plural(saves, "Save")]: saves,
-      "xG against": xg_against.toFixed(2),
-      "Above expected": saved_above_expected_text,
-    };
+    return [
+      stat(String(saves), say(state, "label.saves", { count: saves })),
+      stat(figure(state, xg_against), say(state, "label.xg_against")),
+      stat(figure(state, saved_above_expected_text), say(state, "label.above_expected")),
+    ];
   }
   const {
     goals = 0,
     shots = 0,
     xg = 0,
   } = state.xg_by_player.find((each) => each.player === id) || {};
-  return {
-    [plural(goals, "Goal")]: goals,
-    [shotsNamed(state, shots)]: shots,
-    "Expected goals": xg.toFixed(2),
-  };
+  return [
+    stat(String(goals), say(state, "label.goals", { count: goals })),
+    stat(String(shots), shotsNamed(state, shots)),
+    stat(figure(state, xg), say(state, "label.expected_goals")),
+  ];
 }
 
-function likeness({ player, shares_text }, index) {
+const positionOf = (state, { position }) => position && say(state, `position.${position}`);
+
+function likeness(state, { player, shares_text }, index) {
   // No team is shown: the profile's is from the last game in training, and players get traded.
   return h(
     ".like",
     h("span.rank", index + 1),
     h(".peer", h("b.fit", player.name), shares_text && h(".shared", shares_text)),
-    h("span.label", POSITIONS[player.position]),
+    h("span.label", positionOf(state, player)),
   );
 }
 
@@ -43,8 +46,10 @@ export default class PlayerCard extends Graphic {
   }
 
   /** Those he plays like: none if the model has no profile of him, and null until that is known. */
-  similarTo(id, { game, header }) {
-    const url = String(address(this.connection, ["players", id], { game }));
+  similarTo(id, { game, header, theme }) {
+    const url = String(
+      address({ ...this.connection, theme: theme.name }, ["players", id], { game }),
+    );
     // A new header can put the game in another league.
     const key = JSON.stringify([url, header.league, header.home, header.away]);
     if (!this.profile || this.profile.key !== key) {
@@ -68,31 +73,28 @@ export default class PlayerCard extends Graphic {
     if (!similar) return null;
     const team = state.header[player.side].name;
     const numbered = typeof player.number === "number";
-    const tonight = Object.entries(figures(state, id, player.position));
     return [
-      heading("Player profile", state, []),
+      heading(state, "player", { detail: [] }),
       h(
         ".identity",
         { key: id, class: player.side },
-        h(".plate", h("span.fit", numbered ? String(player.number) : state[player.side])),
+        plate(player.side, numbered ? String(player.number) : state[player.side]),
         h(
           ".who",
           h(".name.fit", player.name),
-          h(".facts.fit", [POSITIONS[player.position], team].filter(Boolean).join("  ·  ")),
+          h(".facts.fit", facts(positionOf(state, player), team)),
         ),
+        crest(state, state.teams[player.side]),
       ),
       state.status !== "pregame" &&
         hasXg(state) &&
-        h(
-          ".figures",
-          tonight.map(([label, value]) => h(".figure", h("b", value), h("span.label", label))),
-        ),
+        h(".figures", figures(state, id, player.position)),
       similar.length > 0 &&
         h(
           ".likes",
           { key: id, class: player.side },
-          h(".label", "Plays like"),
-          similar.map(likeness),
+          h(".label", say(state, "label.plays_like")),
+          similar.map((one, index) => likeness(state, one, index)),
         ),
     ];
   }

@@ -1,8 +1,8 @@
 import { h } from "../common/dom.js";
 import { shotKey, shotMap } from "../common/rink.js";
-import { hasXg, shotsNamed } from "../common/words.js";
-import { board } from "./board.js";
+import { figure, hasXg, periodName, say, shotsNamed } from "../common/words.js";
 import { Graphic } from "./graphic.js";
+import { heading, teams } from "./parts.js";
 
 export default class ShotMap extends Graphic {
   get overlay() {
@@ -10,21 +10,23 @@ export default class ShotMap extends Graphic {
   }
 
   draw(state) {
-    if (!hasXg(state)) return null;
     const { period } = this.settings;
     const span = period ? state.xg_by_period.find((each) => each.period === period) : state;
-    if (!span) return null;
+    if (!state.complete || !hasXg(state) || !span) return null;
     const shots = state.shots.filter((shot) => !period || shot.period === period);
-    const total = (side) => [span[`${side}_xg`].toFixed(2), h("small", "xG")];
+    const total = (side) => [figure(state, span[`${side}_xg`]), h("small", say(state, "label.xg"))];
     const attempts = (side) => {
       const count = shots.filter((shot) => shot.side === side).length;
-      return h("span", `${count} ${shotsNamed(state, count).toLowerCase()}`);
+      return h("span.fit", `${count} ${shotsNamed(state, count).toLowerCase()}`);
     };
-    // With a caption, nothing else would say that the figures are of one period.
-    const title = [state.caption || "Shot map", period && span.name].filter(Boolean).join("  ·  ");
-    return board(title, { ...state, caption: "" }, total, () => [
-      shotMap(state, shots),
-      h(".legend", attempts("away"), shotKey(state), attempts("home")),
-    ]);
+    return [
+      heading(state, "shot_map", { span: period > 0 && periodName(state, span.name) }),
+      teams(state, total),
+      h(
+        ".drawing",
+        shotMap(state, shots),
+        h(".legend", attempts("away"), shotKey(state), attempts("home")),
+      ),
+    ];
   }
 }

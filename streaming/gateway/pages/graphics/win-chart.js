@@ -1,8 +1,8 @@
 import { winChart } from "../common/charts.js";
 import { h } from "../common/dom.js";
-import { canDraw } from "../common/words.js";
-import { board } from "./board.js";
+import { canDraw, say } from "../common/words.js";
 import { Graphic } from "./graphic.js";
+import { heading, stat, teams } from "./parts.js";
 
 export default class WinChart extends Graphic {
   get overlay() {
@@ -10,8 +10,12 @@ export default class WinChart extends Graphic {
   }
 
   draw(state) {
-    const chance = (side) => state.text[`${side}_win`];
-    const draw = canDraw(state) && h(".figure", h("b", state.text.draw), h("span.label", "Draw"));
-    return board("Win probability", state, chance, () => winChart(state, 1200, 460), draw);
+    if (!state.complete) return null;
+    const draw = canDraw(state) && stat(state.text.draw, say(state, "label.draw"));
+    return [
+      heading(state, "win_probability"),
+      teams(state, (side) => state.text[`${side}_win`], draw),
+      h(".drawing", winChart(state, 1200, 460)),
+    ];
   }
 }

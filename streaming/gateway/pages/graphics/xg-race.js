@@ -1,7 +1,8 @@
 import { xgRace } from "../common/charts.js";
-import { hasXg } from "../common/words.js";
-import { board } from "./board.js";
+import { h } from "../common/dom.js";
+import { figure, hasXg } from "../common/words.js";
 import { Graphic } from "./graphic.js";
+import { heading, teams } from "./parts.js";
 
 export default class XgRace extends Graphic {
   get overlay() {
@@ -9,8 +10,11 @@ export default class XgRace extends Graphic {
   }
 
   draw(state) {
-    if (!hasXg(state)) return null;
-    const total = (side) => state[`${side}_xg`].toFixed(2);
-    return board("Expected goals", state, total, () => xgRace(state, 1200, 460));
+    if (!state.complete || !hasXg(state)) return null;
+    return [
+      heading(state, "xg"),
+      teams(state, (side) => figure(state, state[`${side}_xg`])),
+      h(".drawing", xgRace(state, 1200, 460)),
+    ];
   }
 }

@@ -4,8 +4,13 @@
 import { GRAPHICS } from "../graphics/all.js";
 
 const name = location.pathname.split("/").pop();
-const query = {};
-for (const [key, value] of new URLSearchParams(location.search)) query[key] = value;
+const search = new URLSearchParams(location.search);
+const query = Object.create(null);
+for (const key of search.keys()) {
+  const values = [...new Set(search.getAll(key))];
+  query[key] = values.length > 1 ? values : values[0]; // a list is refused
+}
+const { autoplay = window.caspar ? "0" : "1", ...given } = query;
 
 customElements.define(
   "rinkcast-graphic",
@@ -14,7 +19,7 @@ customElements.define(
 const graphic = document.body.appendChild(document.createElement("rinkcast-graphic"));
 // The page's own gateway is the only one, whatever a link or a template's data may say.
 const gateway = new URL("..", location.href).href;
-const loaded = graphic.load({ data: { ...query, gateway } });
+const loaded = graphic.load({ data: { ...given, gateway }, ownPage: true });
 
 // Whatever is drawn goes on air, so faults go to the console, which CasparCG logs.
 function report(result) {
@@ -23,7 +28,12 @@ function report(result) {
 
 /** CasparCG's template data: nothing, JSON, or its XML of `componentData` elements. */
 function templateData(text = "") {
-  if (!text.trim().startsWith("<")) return JSON.parse(text.trim() || "{}");
+  if (!text.trim().startsWith("<")) {
+    const data = JSON.parse(text.trim() || "{}");
+    if (!data || Object.getPrototypeOf(data) !== Object.prototype)
+      throw new SyntaxError("the template data is no object");
+    return data;
+  }
   const xml = new DOMParser().parseFromString(text.trim(), "text/xml");
   if (xml.querySelector("parsererror")) throw new SyntaxError("the template data is not XML");
   const data = {};
@@ -37,7 +47,7 @@ async function update(text) {
   try {
     return await graphic.updateAction({ data: { ...templateData(text), gateway } });
   } catch (error) {
-    return graphic.refuse(error);
+    return graphic.refuse(error.message);
   }
 }
 
@@ -48,4 +58,5 @@ window.stop = when(() => graphic.stopAction());
 window.update = when(update);
 
 loaded.then(report);
-if (query.autoplay ? query.autoplay !== "0" : !window.caspar) window.play();
+if (autoplay === "1") window.play();
+else if (autoplay !== "0") report({ statusMessage: `autoplay is 0 or 1, not ${autoplay}` });

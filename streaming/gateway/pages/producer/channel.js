@@ -2,11 +2,10 @@
 
 import { h } from "../common/dom.js";
 import { address } from "../common/feed.js";
-import { defaultsOf } from "../common/settings.js";
 import { SIDES } from "../common/words.js";
 import { card, copyable, field, form, select } from "./widgets.js";
 
-const GOAL_RULE = { on: "goal", take: "shot-card", seconds: 8 };
+const GOAL_RULE = { on: "goal", take: "goal-card", seconds: 8 };
 
 async function put({ contact, choices }, name, settings) {
   if ((await contact.control("PUT", ["channels", name], settings)) === 200) {
@@ -24,10 +23,10 @@ function settingsForm(page) {
     options.set(`game:${game.game}`, `${game.away} at ${game.home} (${game.game})`);
     for (const side of SIDES) options.set(`team:${game[side]}`, `Every game of ${game[side]}`);
   }
+  const aired = live && channel.showing === live.game && contact.channelState;
   const teams = live ? SIDES.map((side) => [live[side], side]) : [];
-  const colorOf = ([team, side]) =>
-    channel.colors[team] || defaultsOf(catalogue, "xg-race")[`${side}_color`];
-  const isGoalRule = (rule) => rule.on === GOAL_RULE.on && rule.take === GOAL_RULE.take;
+  const colorOf = ([team, side]) => channel.colors[team] || (aired || live).teams[side].colors[0];
+  const isGoalRule = (rule) => rule.on === "goal" && /^(goal|shot)-card$/.test(rule.take);
   const save = (fields) => {
     const [, kind, id] = fields.follows.match(/^(\w+):(.*)$/);
     const changed = teams.filter((one) => fields[one[1]] !== colorOf(one).toLowerCase());
@@ -53,14 +52,14 @@ function settingsForm(page) {
       name: "delay",
       type: "number",
       min: 0,
-      max: 900,
+      max: catalogue.settings.delay.maximum,
       step: "any",
       required: true,
       value: channel.delay,
     }),
     select(
       "Theme",
-      catalogue.themes.map((one) => [one, one]),
+      [...new Set([...contact.themes, channel.theme])].map((one) => [one, one]),
       channel.theme,
       { name: "theme" },
     ),

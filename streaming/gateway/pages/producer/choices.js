@@ -4,13 +4,13 @@ import { checked, defaultsOf } from "../common/settings.js";
 
 const PLACES = ["game", "tab", "channel"]; // that Back and Forward move between
 const COLORS = ["home_color", "away_color"];
-const MAX_DELAY = 900;
+const FOR_ALL = [...COLORS, "theme"]; // graphics
 
 export class Choices {
   constructor(catalogue, changed) {
     Object.assign(this, { catalogue, changed, query: new URLSearchParams(location.search) });
     this.delay = null; // the last that was sound
-    this.ofGame = {}; // the player, play or period picked for each graphic
+    this.ofGame = {}; // the players, play, period or point picked for each graphic
     this.takeDelay();
     addEventListener("popstate", () => {
       const there = new URLSearchParams(location.search);
@@ -46,7 +46,7 @@ export class Choices {
 
   takeDelay() {
     const delay = Number(this.get("delay"));
-    this.badDelay = !(delay >= 0 && delay <= MAX_DELAY);
+    this.badDelay = !(delay >= 0 && delay <= this.catalogue.settings.delay.maximum);
     if (!this.badDelay) this.delay = delay;
   }
 
@@ -69,7 +69,7 @@ export class Choices {
   }
 
   pick(graphic, key, value) {
-    if (["player", "play", "period"].includes(key)) {
+    if (this.catalogue.of_one_game.includes(key)) {
       this.ofGame[graphic] = { ...this.ofGame[graphic], [key]: value };
       this.changed();
     } else this.set({ [`${graphic}.${key}`]: value });
@@ -79,13 +79,11 @@ export class Choices {
   read(graphic) {
     const [settings, faults] = [defaultsOf(this.catalogue, graphic), []];
     for (const key of Object.keys(settings)) {
-      const inUrl = COLORS.includes(key) ? key : `${graphic}.${key}`;
+      const inUrl = FOR_ALL.includes(key) ? key : `${graphic}.${key}`;
       const value = (this.ofGame[graphic] || {})[key] || this.query.get(inUrl);
-      try {
-        Object.assign(settings, checked(this.catalogue, graphic, { [key]: value }));
-      } catch (error) {
-        faults.push([inUrl, error.message]);
-      }
+      const found = checked(this.catalogue, graphic, { [key]: value });
+      Object.assign(settings, found.settings);
+      if (found.faults.size) faults.push([inUrl, found.faults.get(key)]);
     }
     return { settings, faults };
   }

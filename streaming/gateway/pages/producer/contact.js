@@ -15,7 +15,7 @@ export class Contact {
     this.delayed = []; // the same, at the page's delay
     this.live = this.state = this.channel = this.channelState = this.access = null;
     this.trouble = this.refusal = null;
-    Object.assign(this, { channels: [], rehearsals: [], points: [], streams: {} });
+    Object.assign(this, { channels: [], rehearsals: [], themes: [], points: [], streams: {} });
   }
 
   /** For URLs that others will see. */
@@ -105,6 +105,7 @@ export class Contact {
     try {
       if (!this.access || this.trouble) {
         await this.signIn(sessionStorage.getItem(CONTROL_TOKEN) || this.shared.token);
+        this.themes = await this.read(["themes"]);
       }
       const { delay } = this.choices;
       const [games, delayed] = await Promise.all([

@@ -1,8 +1,8 @@
 // An operator's corrections. They are made to the game as it stands now, whatever the delay.
 
 import { h } from "../common/dom.js";
-import { OUTCOMES, SIDES } from "../common/words.js";
-import { button, card, field, form, named, rosterOf, select, when } from "./widgets.js";
+import { SIDES } from "../common/words.js";
+import { OUTCOMES, button, card, field, form, named, rosterOf, select, when } from "./widgets.js";
 
 const UNCONFIRMED =
   "The correction is in Kafka, and no worker has applied it yet. Do not send it again.";

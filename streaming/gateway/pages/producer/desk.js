@@ -6,7 +6,7 @@ import { openStage } from "../output/stage.js";
 import { pickers } from "./graphics.js";
 import { button, field } from "./widgets.js";
 
-const CHANNELS_OWN = ["home_color", "away_color"];
+const CHANNELS_OWN = ["home_color", "away_color", "theme"];
 const UNKEPT = "Kafka is out of reach, so this holds on this gateway alone until it is back.";
 
 const monitor = document.createElement("div");
@@ -23,19 +23,19 @@ export function drawPreview(page) {
   const frame = document.querySelector(".preview[data-own]");
   if (frame && monitor.parentNode !== frame) frame.appendChild(monitor);
   const state = frame && !contact.lost ? contact.channelState : null;
-  showPreview(contact.own, state, contact.channel, { [previewed]: takenWith(page, previewed) });
+  showPreview(contact.own, state, { [previewed]: takenWith(page, previewed) });
 }
 
 /** What was picked of one game is no good for another. */
-function takenWith({ choices, contact }, graphic) {
+function takenWith({ catalogue, choices, contact }, graphic) {
   const elsewhere = !contact.channel || contact.channel.showing !== contact.game;
-  const left = [...CHANNELS_OWN, ...(elsewhere ? ["player", "play", "period"] : [])];
+  const left = [...CHANNELS_OWN, ...(elsewhere ? catalogue.of_one_game : [])];
   return Object.fromEntries(
     Object.entries(choices.ownOf(graphic)).filter(([key]) => !left.includes(key)),
   );
 }
 
-function send({ contact }, path, body) {
+export function send({ contact }, path, body) {
   return contact.control("POST", ["channels", contact.channelName, ...path], body, UNKEPT);
 }
 
@@ -55,8 +55,10 @@ export function onKey(page, event) {
   const typing = event.target.matches("input:not([readonly]), select");
   if (!page.contact.channel || event.repeat || event.ctrlKey || event.metaKey || event.altKey)
     return;
-  const [, digit] = event.code.match(/^Digit(\d)$/) || [];
-  const graphic = Object.keys(page.catalogue.overlays)[digit - 1];
+  // A digit goes by its key, since Shift changes what it types.
+  const [, pressed = event.key.toUpperCase()] = event.code.match(/^Digit(\d)$/) || [];
+  const [graphic] =
+    Object.entries(page.catalogue.overlays).find(([, { key }]) => key === pressed) || [];
   if (event.key === "Escape") send(page, ["clear"]);
   else if (typing) return;
   else if (graphic) (event.shiftKey ? preview : toggle)(page, graphic);
@@ -84,13 +86,13 @@ export function strip(page) {
   );
 }
 
-function tile(page, [name, { title }], index) {
+function tile(page, [name, { title, key }]) {
   const on = isOn(page, name);
   return h(
     ".tile",
     { key: name },
     button(
-      [h("kbd", index + 1), h("b", title), h("span", on ? "On air: take out" : "Take")],
+      [h("kbd", key), h("b", title), h("span", on ? "On air: take out" : "Take")],
       () => toggle(page, name),
       {
         class: "take",
@@ -124,7 +126,7 @@ export function monitors(page) {
     ),
     h(
       ".tiles",
-      Object.entries(catalogue.overlays).map((entry, index) => tile(page, entry, index)),
+      Object.entries(catalogue.overlays).map((entry) => tile(page, entry)),
     ),
     h(
       ".controls",

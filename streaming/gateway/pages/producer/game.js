@@ -2,7 +2,7 @@
 
 import { winChart, xgRace } from "../common/charts.js";
 import { h } from "../common/dom.js";
-import { SIDES, STRENGTHS, hasXg, shotsNamed } from "../common/words.js";
+import { SIDES, hasXg, say, shotsNamed } from "../common/words.js";
 import { briefCard, playsCard, shotMapCard } from "./plays.js";
 import { card, named, table } from "./widgets.js";
 
@@ -115,7 +115,7 @@ export function gameView(page) {
           ["Goalie", "Saves", "Goals against", "xG against", "Saved above expected"],
           state.goalies.map(goalie),
         ),
-        table(["Shooter", shotsNamed(state), "Goals", "xG"], state.xg_by_player.map(shooter)),
+        table(["Shooter", shotsNamed(state, 2), "Goals", "xG"], state.xg_by_player.map(shooter)),
       ),
     ),
     card(
@@ -124,7 +124,7 @@ export function gameView(page) {
     ),
     card(
       "By strength",
-      splits(state, state.xg_by_strength, (split) => STRENGTHS[split.strength]),
+      splits(state, state.xg_by_strength, (split) => say(state, `strength.${split.strength}`)),
     ),
   ];
 }

@@ -2,8 +2,8 @@
 
 import { h } from "../common/dom.js";
 import { address } from "../common/feed.js";
-import { OUTCOMES, SIDES } from "../common/words.js";
-import { card, copyable, field, rosterOf, select, when } from "./widgets.js";
+import { SIDES } from "../common/words.js";
+import { OUTCOMES, card, copyable, field, rosterOf, select, when } from "./widgets.js";
 
 const HOLDS = [0, 5, 8, 12];
 
@@ -15,7 +15,7 @@ export function pickers({ catalogue, choices }, name, state) {
     select(label, options, settings[key], { onpick: (value) => choices.pick(name, key, value) });
   const holds = [...new Set([...HOLDS, settings.hold])].map((hold) => [
     hold,
-    hold ? `${hold} s for each shot` : "Always",
+    hold ? `${hold} s for each new one` : "Always",
   ]);
   const shot = (play) => [
     play.play,
@@ -39,7 +39,24 @@ export function pickers({ catalogue, choices }, name, state) {
         ...state.xg_by_period.map((each) => [each.period, each.name]),
       ]),
       picker("Player", "player", [["", "The xG leader"], ...rosterOf(state)]),
+      SIDES.map((side) =>
+        picker(`${state[side]} starts`, `${side}_goalie`, [
+          ["", "Not known"],
+          ...state.header.roster
+            .filter((one) => one.side === side && one.position === "G")
+            .map(({ id, name }) => [id, name]),
+        ]),
+      ),
+      picker("Point", "point", [
+        ["", "The best"],
+        ...state.talking_points.map(({ id, text }) => [id, text]),
+      ]),
     ],
+    picker(
+      "Page",
+      "page",
+      [1, 2, 3, 4].map((page) => [page, String(page)]),
+    ),
   ];
 }
 
@@ -70,8 +87,9 @@ export function graphicsView(page) {
   const { settings } = choices.read("xg-race");
   const color = (side) => {
     const key = `${side}_color`;
+    const value = settings[key] || contact.live.teams[side].colors[0];
     const onchange = ({ target }) => choices.setColor(key, target.value);
-    return field(`${contact.live[side]} colour`, { type: "color", value: settings[key], onchange });
+    return field(`${contact.live[side]} colour`, { type: "color", value, onchange });
   };
   const game = ["games", contact.game];
   const data = {
@@ -84,8 +102,14 @@ export function graphicsView(page) {
   return [
     h(
       ".controls.across",
+      select(
+        "Theme",
+        contact.themes.map((one) => [one, one]),
+        settings.theme,
+        { onpick: (theme) => choices.set({ theme }) },
+      ),
       SIDES.map(color),
-      h("span.muted", "The colours and the delay go into every URL below."),
+      h("span.muted", "The theme, the colours and the delay go into the URLs below."),
     ),
     Object.keys(page.catalogue.overlays).map((name) => preview(page, name)),
     card(
@@ -93,7 +117,9 @@ export function graphicsView(page) {
       Object.entries(data).map(([label, path]) => [
         h("p.muted", label),
         copyable(
-          String(address({ ...contact.shared, delay: choices.delay }, path)),
+          String(
+            address({ ...contact.shared, delay: choices.delay, theme: choices.get("theme") }, path),
+          ),
           label,
           choices.badDelay,
         ),

@@ -3,7 +3,7 @@
 import { h, patch } from "../common/dom.js";
 import { loadCatalogue } from "../common/settings.js";
 import { loadFonts, paint } from "../common/theme.js";
-import { SIDES, canDraw, hasXg, plural, pretence } from "../common/words.js";
+import { SIDES, canDraw, hasXg, pretence } from "../common/words.js";
 import { channelCard } from "./channel.js";
 import { Choices } from "./choices.js";
 import { Contact, NO_CONTACT } from "./contact.js";
@@ -11,12 +11,14 @@ import { correctionsCard } from "./corrections.js";
 import { drawPreview, monitors, onKey, openPreview, strip } from "./desk.js";
 import { gameView } from "./game.js";
 import { graphicsView } from "./graphics.js";
+import { pointsCard } from "./points.js";
 import { rehearsalBar } from "./rehearsal.js";
 import { tokenForm, warnings } from "./warnings.js";
 import { button, field } from "./widgets.js";
 
 const TABS = { "": "Desk", graphics: "Graphics and data" };
 const TROUBLES = { feed: "No feed or worker", broker: "No broker", input: "In doubt" };
+const PRETENCES = { simulated: "Simulated", replay: "Replay" };
 const DAY_MS = 86_400_000;
 
 const page = { draw };
@@ -27,7 +29,7 @@ function badges(now, shown) {
   return h(
     "span.badges",
     h("span.health", { class: now.stale ? "bad" : "good" }, TROUBLES[now.stale_reason] || good),
-    pretence(now.header) && h("span.simulated", pretence(now.header)),
+    pretence(now.header) && h("span.simulated", PRETENCES[pretence(now.header)]),
   );
 }
 
@@ -80,7 +82,7 @@ function about({ model, model_date, age }) {
   const days =
     model_date && Math.max(0, Math.floor((Date.now() - Date.parse(model_date)) / DAY_MS));
   const known = model_date
-    ? `games to ${model_date}, ${days} ${plural(days, "day")} old`
+    ? `games to ${model_date}, ${days} ${days === 1 ? "day" : "days"} old`
     : "new to this league";
   const ago = age < 120 ? `${Math.round(age)} s` : `${Math.round(age / 60)} min`;
   return `Model ${model}, ${known}  ·  Last change ${ago} ago`;
@@ -94,7 +96,7 @@ function toolbar(tab) {
   const delay = {
     type: "number",
     min: 0,
-    max: 900,
+    max: page.catalogue.settings.delay.maximum,
     step: "any",
     "aria-invalid": choices.badDelay,
     onchange,
@@ -156,6 +158,7 @@ function content() {
               ),
             rehearsalBar(page),
             contact.channel && monitors(page),
+            pointsCard(page),
             channelCard(page),
             correctionsCard(page),
           ),
@@ -171,7 +174,7 @@ function content() {
 function draw() {
   const { contact, choices } = page;
   contact.tune();
-  paint(document.body, choices.read("xg-race").settings);
+  if (contact.live) paint(document.body, contact.live, choices.read("xg-race").settings);
   const games = h(".games", (contact.games || []).map(gameButton));
   patch(document.getElementById("games"), [h(".brand", "rinkcast"), h("h2", "Tonight"), games]);
   patch(document.getElementById("game"), h("", content()).children);

@@ -2,9 +2,9 @@
 
 import { h } from "../common/dom.js";
 import { shotKey, shotMap } from "../common/rink.js";
-import { OUTCOMES, SIDES } from "../common/words.js";
+import { SIDES } from "../common/words.js";
 import { begin } from "./corrections.js";
-import { button, card, named, select, table, when } from "./widgets.js";
+import { OUTCOMES, button, card, named, select, table, when } from "./widgets.js";
 
 const KINDS = {
   plays: ["All plays", () => true],

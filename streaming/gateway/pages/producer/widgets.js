@@ -2,6 +2,8 @@
 
 import { h } from "../common/dom.js";
 
+export const OUTCOMES = { goal: "Goal", saved: "Saved", missed: "Missed" };
+
 export function card(title, ...parts) {
   return h("section.card", { key: title }, h("h2", title), parts);
 }

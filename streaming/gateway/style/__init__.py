@@ -1,0 +1,1 @@
+"""A station's house style: themes, their languages, and teams' colours."""
