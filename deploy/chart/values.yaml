@@ -55,6 +55,7 @@ gateway:
   replicas: 2
   secret: rinkcast-gateway # with the key token, and control-token for the desk's controls
   serviceType: ClusterIP
+  themes: [] # ConfigMaps, each a theme of that name
   resources:
     requests: {cpu: 500m, memory: 512Mi}
     limits: {memory: 2Gi}

@@ -125,3 +125,13 @@ def test_the_monitoring_files_arrive_whole():
 )
 def test_a_mistake_in_the_values_is_named(values, cause):
     assert cause in tool("helm", "template", "deploy/chart", "--set", values, fails=True)
+
+
+def test_the_gateway_alone_gets_the_themes():
+    objects = render("--set", "gateway.themes={ours}")
+    pod = pod_of(objects["Deployment", "rinkcast-gateway"])
+    (container,) = pod["containers"]
+    assert {"name": "theme-ours", "configMap": {"name": "ours"}} in pod["volumes"]
+    assert container["volumeMounts"][-1]["mountPath"] == "/themes/ours"
+    assert {"name": "RINKCAST_THEMES", "value": "/themes"} in container["env"]
+    assert sum("theme-ours" in json.dumps(one) for one in objects.values()) == 1

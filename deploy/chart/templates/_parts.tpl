@@ -56,6 +56,9 @@ volumes:
       claimName: {{ required "models.bundle needs models.claim" .Values.models.claim | quote }}
       readOnly: true
   {{- end }}
+  {{- range .themes }}
+  - {name: {{ printf "theme-%s" . | quote }}, configMap: {name: {{ quote . }} }}
+  {{- end }}
 {{- end }}
 
 {{/* It ends in `env`, to which a container adds its own. */}}
@@ -68,6 +71,9 @@ volumeMounts:
   {{- end }}
   {{- if .Values.models.bundle }}
   - {name: models, mountPath: /models, readOnly: true}
+  {{- end }}
+  {{- range .themes }}
+  - {name: {{ printf "theme-%s" . | quote }}, mountPath: {{ printf "/themes/%s" . | quote }}, readOnly: true}
   {{- end }}
 env:
   - {name: XDG_CACHE_HOME, value: /tmp/cache}

@@ -2,6 +2,7 @@
 {{- $name := printf "%s-gateway" (include "rinkcast.name" .) }}
 {{- $labels := include "rinkcast.labels" . | fromYaml }}
 {{- $_ := set $labels "app.kubernetes.io/component" "gateway" }}
+{{- $themed := dict "Values" .Values "themes" .Values.gateway.themes }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,16 +17,19 @@ spec:
       labels: {{ toJson $labels }}
     spec:
       {{- include "rinkcast.pod" . | nindent 6 }}
-      {{- include "rinkcast.volumes" . | nindent 6 }}
+      {{- include "rinkcast.volumes" $themed | nindent 6 }}
       containers:
         - name: gateway
           image: {{ include "rinkcast.image" . | quote }}
           command: [rinkcast, gateway]
           resources: {{ toJson .Values.gateway.resources }}
-          {{- include "rinkcast.container" . | nindent 10 }}
+          {{- include "rinkcast.container" $themed | nindent 10 }}
             {{- include "rinkcast.kafka" . | nindent 12 }}
             - {name: RINKCAST_HOST, value: 0.0.0.0}
             - {name: RINKCAST_PORT, value: "8080"}
+            {{- if .Values.gateway.themes }}
+            - {name: RINKCAST_THEMES, value: /themes}
+            {{- end }}
             - name: RINKCAST_TOKEN
               valueFrom:
                 secretKeyRef: {name: {{ .Values.gateway.secret | quote }}, key: token}

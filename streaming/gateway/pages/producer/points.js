@@ -25,7 +25,7 @@ export function pointsCard(page) {
     h("li", { key: id, lang: state.theme.language }, named(side, text), aired && control(id));
   const none = trusted ? "Nothing stands out yet." : "None while the game is off air.";
   return h(
-    "section.card.points",
+    "section.card.across.points",
     h("h2", "Talking points"),
     points.length ? h("ul", points.map(line)) : h("p.muted", none),
   );
