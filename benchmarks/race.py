@@ -14,6 +14,7 @@ from benchmarks import stage
 CONTENDERS = {
     "rinkcast": None,
     "floor": ["floor"],
+    "batched": ["batched"],
     "faust": ["plain_faust"],
     "quix": ["quix", "at-least-once"],
     "quix-exactly-once": ["quix", "exactly-once"],

@@ -1,8 +1,7 @@
 """A bundle at work: rows of many games in, embeddings, xG and forecasts out."""
 
-import struct
 from collections.abc import Iterable, Sequence
-from itertools import chain, starmap
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from engines.profiles import Profiles, Styles, unit
 from engines.runtimes.choice import choose
 from engines.runtimes.engine import MAX_ROWS, Engine
 from engines.runtimes.onnx import session
-from hockey.features import COLUMN, COLUMNS, FeatureRow, Features
+from hockey.features import COLUMN, FeatureRow, Features, as_array
 from hockey.forecast.chain import Forecast
 from hockey.forecast.leagues import Forecasters
 from hockey.game import Game, Header, Play
@@ -25,8 +24,6 @@ from hockey.parts import Parts
 from hockey.vocabulary import UNKNOWN, UNNAMED
 
 log = structlog.get_logger()
-
-_pack_row = struct.Struct(f"{len(COLUMNS)}f").pack
 
 
 class Predictions(NamedTuple):
@@ -50,6 +47,7 @@ class Model:
         self._engine = engine
         self._sizes = bundle.manifest.sizes
         self._vocabulary = bundle.vocabulary
+        self.actions = bundle.vocabulary.action_index  # that it reads
         self._histories = bundle.histories
         self._forecast = Forecasters(bundle.rates)
         # Too small to gain from a GPU, so it runs on the CPU whatever the engine.
@@ -62,9 +60,6 @@ class Model:
         chosen = choose(bundle, engine)
         log.info("model loaded", model=bundle.id, engine=chosen.name, device=chosen.device)
         return cls(bundle, chosen)
-
-    def reads(self, play: Play) -> bool:
-        return play.action in self._vocabulary.action_index
 
     def initial_state(self) -> np.ndarray:
         return np.zeros(self._sizes.state, np.float32)
@@ -83,8 +78,7 @@ class Model:
     ) -> tuple[Predictions, list[np.ndarray]]:
         """The next rows of each of B games, a game's first being its opening, and their states."""
         lengths = np.array([len(game) for game in rows])
-        packed = bytearray().join(starmap(_pack_row, chain.from_iterable(rows)))
-        flat = np.frombuffer(packed, np.float32).reshape(-1, len(COLUMNS))
+        flat = as_array(chain.from_iterable(rows))
         flat[:, COLUMN["goalie"]] = UNKNOWN  # the graphs of format 1 would read him
         state = np.array(states)
         if flat[:, COLUMN["action"]].all():
@@ -121,7 +115,7 @@ class Model:
         seats = np.zeros((len(features), 2, width, len(SEAT)), np.float32)
         for table, each in zip(seats, features, strict=True):
             table[:, : each.lineup.table.shape[1]] = each.lineup.table
-        inputs = {"rows": rows, "state": states, "now": [each.now for each in features]}
+        inputs = {"rows": as_array(rows), "state": states, "now": [each.now for each in features]}
         given = {name: np.array(value, np.float32) for name, value in inputs.items()}
         (logs,) = self._scorers.run(None, given | {"seats": seats})
         for at, each, (home, away) in zip(open_, features, np.exp(logs).tolist(), strict=True):
@@ -144,7 +138,7 @@ class Model:
 
         for league, game in zip(leagues, games, strict=True):
             features = self.features(game.header)
-            rows = np.array([features.opening(), *map(features.step, game.plays)], np.float32)
+            rows = as_array([features.opening(), *map(features.step, game.plays)])
             read = rows[:, COLUMN["action"]] != UNKNOWN
             parts, rows = Parts.of(game, read[1:]), rows[read]
             rows[:, COLUMN["player"]] = UNKNOWN

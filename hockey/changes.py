@@ -124,6 +124,12 @@ class Changes(Record, frozen=True):
     overrides: Annotated[tuple[Override, ...], Meta(max_length=MAX_OVERRIDES)] = ()
     release: Annotated[tuple[Id, ...], Meta(max_length=MAX_OVERRIDES)] = ()  # of overrides
 
+    @property
+    def is_one_play(self) -> bool:
+        """And nothing else, as most records are."""
+        more = self.header or self.retract or self.heartbeat or self.check
+        return len(self.plays) == 1 and not (more or self.overrides or self.release)
+
     def __post_init__(self) -> None:
         if len(self.plays) + len(self.retract) > 1:
             seen = set()

@@ -3,9 +3,10 @@
 Nothing here looks ahead. How a shot ended shows only in its `reward` and the `Situation`.
 """
 
-from collections.abc import Mapping
+import struct
+from collections.abc import Iterable, Mapping
+from copy import copy
 from math import atan2, degrees, hypot
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -19,7 +20,7 @@ from hockey.rink import BLUE_LINE, GOAL_LINE
 from hockey.scoreboard import Scoreboard
 from hockey.vocabulary import OPENING, UNKNOWN, Era, Vocabulary
 
-FeatureRow = tuple[float, ...]  # of COLUMNS
+FeatureRow = bytes  # COLUMNS as float32, so that rows become an array by being joined
 
 REWARDS = {None: 0, "goal": 1, "saved": 2, "missed": 3}
 LONG_AGO = 300  # seconds
@@ -96,7 +97,15 @@ class GameColumns(Struct, gc=False):
 _PARTS = PlayColumns, ShotColumns, Situation, GameColumns
 COLUMNS = sum((part.__struct_fields__ for part in _PARTS), ())
 COLUMN = {name: index for index, name in enumerate(COLUMNS)}
-_NO_SHOT = astuple(ShotColumns())
+_pack_play, _pack_shot, _pack_situation, _pack_game = (
+    struct.Struct(f"{len(part.__struct_fields__)}f").pack for part in _PARTS
+)
+_UNREAD, _NO_SHOT = _pack_play(*astuple(PlayColumns())), _pack_shot(*astuple(ShotColumns()))
+
+
+def as_array(rows: Iterable[FeatureRow]) -> np.ndarray:
+    """[N, COLUMNS]."""
+    return np.frombuffer(bytearray().join(rows), np.float32).reshape(-1, len(COLUMNS))
 
 
 def situation_in(rows: np.ndarray) -> Situation:
@@ -104,7 +113,7 @@ def situation_in(rows: np.ndarray) -> Situation:
     return Situation(*rows.T[COLUMN["left"] : COLUMN["league"]])
 
 
-class Touch(NamedTuple):
+class Touch(Struct, gc=False):
     """An earlier play of the puck, with its place as the home team sees it."""
 
     second: int = -LONG_AGO
@@ -138,19 +147,19 @@ class Features:
         league = vocabulary.league_of(header)
         self._era = league.era(header) if league else Era()
         index, on_goal = league.index if league else UNKNOWN, header.coverage == "on_goal"
-        self._game = astuple(GameColumns(index, self._era.season, on_goal))
-        self._situation = astuple(opening_situation(header.rules)) + self._game
+        self._game = _pack_game(*astuple(GameColumns(index, self._era.season, on_goal)))
+        self._opening = self._situation = _pack_situation(*astuple(opening_situation(header.rules)))
         self._standard, self._regulation = header.rink.standard, header.rules.regulation
         self._has_xg = header.has_xg
         self._edge = self._pregame_edge = edge
         self._starters = starters or {}
         self._actions = vocabulary.action_index
         self._shot_types = vocabulary.shot_type_index
-        self._players = league.players if league else {}
-        self.lineup = Lineup(header, self._players, records)
+        self.players = league.players if league else {}  # whom the model knows
+        self.lineup = Lineup(header, self.players, records)
         self._positions = {player.id: player.position for player in header.roster}
         self._goalies: dict[Side | None, str] = {}  # by the team that shoots at him
-        self._second = self._period = 0
+        self.steps = self._second = self._period = 0
         self._men = self._men_before = self._men_since = 0
         self._restart()
 
@@ -160,8 +169,12 @@ class Features:
         self._attempts = {1: 0, -1: 0}
         self._end, self._end_since = 0, 0  # which end the puck has stayed in, and since when
 
-    def knows(self, player: str) -> bool:
-        return player in self._players
+    def copy(self) -> "Features":
+        """One that goes on by itself from here."""
+        other = copy(self)
+        for name in ("board", "_box", "lineup", "_goalies", "_attempt", "_attempts"):
+            setattr(other, name, getattr(self, name).copy())
+        return other
 
     @property
     def may_score(self) -> bool:
@@ -180,66 +193,59 @@ class Features:
     def opening(self) -> FeatureRow:
         """The row before the first play."""
         play = PlayColumns(OPENING, skaters=5, opponents=5, edge=self._pregame_edge)
-        return astuple(play) + _NO_SHOT + astuple(opening_situation(self.board.rules)) + self._game
+        return _pack_play(*astuple(play)) + _NO_SHOT + self._opening + self._game
 
     def step(self, play: Play) -> FeatureRow:
-        board, rules = self.board, self.board.rules
-        now, lead = rules.second(play.period, play.clock), board.home_goals - board.away_goals
-        shootout = rules.is_shootout(play.period)
-        action = self._actions.get(play.action, UNKNOWN)
+        board, period, side, kind = self.board, play.period, play.side, play.action
+        rules, lead = board.rules, board.home_goals - board.away_goals
+        self.steps += 1
         if board.step(play):
-            self._box.step(play, now)
-            self._situation = astuple(situation(board, self._box, play, now)) + self._game
-        if action == UNKNOWN:
-            return astuple(PlayColumns()) + _NO_SHOT + self._situation
-
-        if play.period != self._period:
-            self._period = play.period
-            self._restart()
-        if play.side == "away":
-            sign, lead = -1, -lead
-            ice = play.away_skaters, play.home_skaters, play.home_net_empty, play.away_net_empty
+            self._box.step(play, now := board.second)
+            self._situation = _pack_situation(*astuple(situation(board, self._box, play, now)))
         else:
-            sign = 1 if play.side else 0
-            ice = play.home_skaters, play.away_skaters, play.away_net_empty, play.home_net_empty
-        shot = play.action == SHOT
-        rated = shot and self._has_xg(SHOT, play.period)
-        if shot and play.goalie:
-            if play.side not in self._goalies:
-                self._edge += self._starters.get(play.goalie, 0.0)
-            self._goalies[play.side] = play.goalie
+            now = rules.second(period, play.clock)
+        if (action := self._actions.get(kind, UNKNOWN)) == UNKNOWN:
+            return _UNREAD + _NO_SHOT + self._situation + self._game
+
+        if period != self._period:
+            self._period = period
+            self._restart()
+        skaters, opponents = play.home_skaters, play.away_skaters
+        empty_net, extra_attacker = play.away_net_empty, play.home_net_empty
+        if side and skaters - opponents != self._men:
+            self._men_before, self._men, self._men_since = self._men, skaters - opponents, now
+        if side == "away":
+            sign, lead, skaters, opponents = -1, -lead, opponents, skaters
+            empty_net, extra_attacker = extra_attacker, empty_net
+        else:
+            sign = 1 if side else 0
+        shot, shot_type, chance = kind == SHOT, 0, _NO_SHOT
         if play.x is None or play.y is None:
             x, y = TYPICAL_SHOT if shot else (0.0, 0.0)
         else:
             x, y = self._standard(play.x, play.y)
-        men = play.home_skaters - play.away_skaters
-        if men != self._men and sign:
-            self._men_before, self._men, self._men_since = self._men, men, now
-        full = self._regulation
-        columns = PlayColumns(
-            action=action,
-            shot_type=self._shot_types.get(play.detail, 1) if shot else 0,
-            reward=REWARDS[play.outcome],
-            player=self._players.get(play.player or "", UNKNOWN),
-            side=sign,
-            x=x,
-            y=y,
-            second=now * REGULATION / full if now < full else now + REGULATION - full,
-            gap=min(now - self._second, LONG_AGO),
-            lead=lead,
-            shootout=shootout,
-            edge=self._edge,
-        )
-        columns.skaters, columns.opponents, columns.empty_net, columns.extra_attacker = ice
-        chance = astuple(self._chance(play, now, sign, x, y)) if rated else _NO_SHOT
-        self._second = now
+        if shot:
+            shot_type = self._shot_types.get(play.detail, 1)
+            if play.goalie:
+                if side not in self._goalies:
+                    self._edge += self._starters.get(play.goalie, 0.0)
+                self._goalies[side] = play.goalie
+            if self._has_xg(SHOT, period):
+                chance = _pack_shot(*astuple(self._chance(play, now, sign, x, y)))
+        full, gap, self._second = self._regulation, now - self._second, now
+        columns = _pack_play(  # as PlayColumns has them
+            action, shot_type, REWARDS[play.outcome], self.players.get(play.player or "", UNKNOWN),
+            sign, x, y, now * REGULATION / full if now < full else now + REGULATION - full,
+            gap if gap < LONG_AGO else LONG_AGO, lead, skaters, opponents, empty_net,
+            extra_attacker, period > rules.periods and rules.is_shootout(period), self._edge,
+        )  # fmt: skip
         if sign:
-            self.lineup.step(play, now, ice[0] + ice[2] - ice[1] - ice[3], x, y)
-        if sign and play.action != PENALTY and (shot or play.x is not None):
-            # A miss borrows the opening's index, which no earlier play has.
-            kind = OPENING if play.outcome == "missed" else action
-            self._remember(play, Touch(now, kind, sign, sign * x, sign * y, play.player))
-        return astuple(columns) + chance + self._situation
+            self.lineup.step(play, now, skaters + empty_net - opponents - extra_attacker, x, y)
+            if kind != PENALTY and (shot or play.x is not None):
+                # A miss borrows the opening's index, which no earlier play has.
+                touched = OPENING if play.outcome == "missed" else action
+                self._remember(play, Touch(now, touched, sign, sign * x, sign * y, play.player))
+        return b"".join((columns, chance, self._situation, self._game))
 
     def _remember(self, play: Play, touch: Touch) -> None:
         if play.action == FACEOFF:
@@ -270,7 +276,7 @@ class Features:
             turn = abs(angle - degrees(atan2(mirror * attempt.y, depth)))
         return ShotColumns(
             rated=1,
-            goalie=self._players.get(self._goalies.get(play.side, ""), UNKNOWN),
+            goalie=self.players.get(self._goalies.get(play.side, ""), UNKNOWN),
             last_kind=2 * last.kind + (last.sign == sign),
             earlier_kind=2 * earlier.kind + (earlier.sign == sign),
             seasons_ago=self._era.seasons_ago,

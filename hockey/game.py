@@ -1,5 +1,7 @@
 """Games and plays as every feed delivers them, and as they travel on the wire."""
 
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -133,6 +135,8 @@ class Header(Record, frozen=True):
 
     def spot(self, play: "Play") -> tuple[float | None, float | None]:
         """A play's x and y as they are published: in feet, on the standard rink."""
+        if self.rink.is_standard:
+            return play.x, play.y
         x, y = self.rink.standard(play.x or 0.0, play.y or 0.0)
         return None if play.x is None else x, None if play.y is None else y
 
@@ -187,9 +191,10 @@ class Game(Struct, frozen=True):
     plays: list[Play]  # in game order
 
 
-def game_order(play: Play) -> tuple[int, int, int, str]:
-    """The sort key of plays. The id settles a shared place, so that arrival order never does."""
-    return play.period, play.clock, play.rank, play.id
+# The sort key of plays. The id settles a shared place, so that arrival order never does.
+game_order: Callable[[Play], tuple[int, int, int, str]] = attrgetter(
+    "period", "clock", "rank", "id"
+)
 
 
 def other(side: Side) -> Side:

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Mapping
+from copy import copy
 from math import exp, hypot
 
 import numpy as np
@@ -57,6 +58,12 @@ class Lineup:
         facts = np.ones(len(skaters)), [players.get(player.id, UNKNOWN) for player in skaters], back
         self.table[taken, len(TONIGHT) :] = np.column_stack([*facts, _form(known, back)])
         self.table[..., SEEN] = -NEVER
+
+    def copy(self) -> "Lineup":
+        other = copy(self)
+        other._flat = copy(self._flat)
+        other.table = np.frombuffer(other._flat, np.float32).reshape(self.table.shape)
+        return other
 
     def step(self, play: Play, now: int, men: float, x: float, y: float) -> None:
         """`men` is how many more skaters the acting team has."""

@@ -48,11 +48,15 @@ class Rink(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, 
         behind = usual if self.goal_line is None else self.goal_line * FEET[self.units]
         return GOAL_LINE - (length / 2 - behind)
 
+    @cached_property
+    def is_standard(self) -> bool:
+        return self.units == "feet" and not self._shift
+
     def standard(self, x: float, y: float) -> tuple[float, float]:
         """The place on the standard rink that is as far from the net. The neutral zone gives."""
-        feet, shift = FEET[self.units], self._shift
-        if not shift and feet == 1:
+        if self.is_standard:
             return x, y
+        feet, shift = FEET[self.units], self._shift
         x, y = x * feet, y * feet
         return round(x + shift * max(-1, min(1, x / BLUE_LINE)), 2), round(y, 2)
 

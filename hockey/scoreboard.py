@@ -1,6 +1,7 @@
 """The score and the state of a game, counted from its plays."""
 
 from collections.abc import Iterable
+from copy import copy
 from functools import lru_cache
 from typing import Literal
 
@@ -26,6 +27,8 @@ class Scoreboard:
         self.clock = 0
         self.home_goals = 0  # without the shootout
         self.away_goals = 0
+        self.score = 0, 0  # home and away, with the goal that a shootout's winner is awarded
+        self.second = 0  # of the game
         self.shootout: dict[Side, list[bool]] = {"home": [], "away": []}  # scored, by attempt
         self.winner: Side | None = None
         self.over = False  # won, or drawn
@@ -39,22 +42,29 @@ class Scoreboard:
         for play in plays:
             self.step(play)
 
+    def copy(self) -> "Scoreboard":
+        other = copy(self)
+        other.shootout = {side: taken.copy() for side, taken in self.shootout.items()}
+        other._places = copy(self._places)
+        return other
+
     def step(self, play: Play) -> bool:
         """False for a play at a time that the game cannot have, which changes nothing."""
-        periods = self.rules.periods
-        if self.rules.overruns(play.period, play.clock):
+        rules, period, clock = self.rules, play.period, play.clock
+        periods = rules.periods
+        if rules.overruns(period, clock):
             if play.outcome:
                 self._impossible = play, OVERRUNS
             return False
-        if play.period > periods:
+        if period > periods:
             if why := self._cannot_go_on(play):
                 if not (self._impossible and self._impossible[0].outcome):
                     self._impossible = play, why
                 return False
             self._hold_to_the_rules(play)
         self.plays += 1
-        self._before = self.rules.second(self.period, self.clock)
-        self.last, self.period, self.clock = play, play.period, play.clock
+        self._before, self.second = self.second, rules.second(period, clock)
+        self.last, self.period, self.clock = play, period, clock
         if play.x is not None and play.y is not None:
             self._places.add(play.id, play.x, play.y, play.outcome is not None)
         if play.outcome and play.side:
@@ -63,12 +73,15 @@ class Scoreboard:
             elif play.outcome == "goal":
                 self.home_goals += play.side == "home"
                 self.away_goals += play.side == "away"
+                self.score = self.home_goals, self.away_goals
         elif play.action == PERIOD_END:
             self._periods_over = play.period
         elif play.action == GAME_END:
             self._ended = True
-        if self._ended or self._periods_over >= periods or play.period > periods:
-            lead = self.home_goals - self.away_goals or self._shootout_verdict()
+        if self._ended or self._periods_over >= periods or period > periods:
+            home, away = self.home_goals, self.away_goals
+            lead = home - away or self._shootout_verdict()
+            self.score = (home + (lead > 0), away + (lead < 0)) if home == away else (home, away)
             self.winner = None if lead == 0 else "home" if lead > 0 else "away"
             played_out = self._periods_over >= self.rules.last_timed_period
             self.over = lead != 0 or (self.rules.draws and (played_out or self._ended))
@@ -105,7 +118,7 @@ class Scoreboard:
         return self._places.doubt or self._leap(newest)
 
     def _leap(self, newest: Play | None) -> str | None:
-        last, now = self.last, self.rules.second(self.period, self.clock)
+        last, now = self.last, self.second
         steady = self.plays > max(STEADY_PLAYS, self._before / STEADY_SECONDS)
         if not (last and newest and steady) or now - self._before < LEAP_SECONDS or self._ended:
             return None
@@ -124,14 +137,6 @@ class Scoreboard:
         rounds = max(self.rules.shootout_rounds, len(home), len(away))
         attempts_left = rounds - len(away if lead > 0 else home)
         return lead if self._ended or abs(lead) > attempts_left else 0
-
-    @property
-    def score(self) -> tuple[int, int]:
-        """Home and away, with the goal that a shootout's winner is awarded."""
-        home, away = self.home_goals, self.away_goals
-        if self.winner and home == away:
-            return home + (self.winner == "home"), away + (self.winner == "away")
-        return home, away
 
     @property
     def status(self) -> Status:
@@ -167,7 +172,19 @@ def skaters(play: Play) -> str:
     )
 
 
-@lru_cache(maxsize=16_384)
+class ClockFaces(dict[tuple[int, int], tuple[str, str]]):
+    """`clock_face` by period and clock, for one set of rules."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+
+    def __missing__(self, place: tuple[int, int]) -> tuple[str, str]:
+        return self.setdefault(place, clock_face(self._rules, *place))
+
+
+clock_faces = lru_cache(maxsize=16)(ClockFaces)
+
+
 def clock_face(rules: Rules, period: int, clock: int) -> tuple[str, str]:
     """The period's name and the time left in it, as the arena shows them."""
     if period <= rules.periods:

@@ -11,8 +11,9 @@ from hockey.errors import RinkcastError
 from hockey.simulator.games import simulate
 from rinkcast.console import TRAINER
 from streaming import wire
-from streaming.records import KINDS, Changes
-from streaming.scoring.scorer import GameState, Scorer
+from streaming.records import Changes
+from streaming.scoring.game_state import GameState
+from streaming.scoring.scorer import Scorer
 
 BUILD_SECONDS = 600
 
@@ -34,8 +35,8 @@ def checked(model: Model) -> Model:
     changes = Changes(wire.VERSION, game.id, 0, game.header, tuple(game.plays[:40]))
     scorer.apply(GameState(game.id, 0), changes, 0)
     try:
-        for record in scorer.flush():
-            wire.decode_output(KINDS[record.kind][1], wire.encode(record))
+        for packed in scorer.flush():
+            packed.records()
     except (FloatingPointError, *wire.UNREADABLE) as error:
         raise RinkcastError(f"{model.bundle.path} gives impossible numbers: {error}") from error
     return model

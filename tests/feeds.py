@@ -2,12 +2,14 @@
 
 from itertools import chain, zip_longest
 
+from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
 from hockey.game import PLAYOFF_RULES, Play
 from streaming.records import Changes
 from streaming.scoring.offline import score_games
-from streaming.wire import VERSION, decode_map, encode
+from streaming.scoring.packing import Packed
+from streaming.wire import VERSION, decode_map
 
 
 def changes(game, run=1, **fields):
@@ -70,9 +72,14 @@ def side_by_side(feeds):
 
 def clean_records(games, model):
     """What `rinkcast score` gives for the games."""
-    return as_maps(record for _, records in score_games(games, model) for record in records)
+    return as_maps(record for records in score_games(games, model) for record in records)
 
 
 def as_maps(records):
     """As a consumer that knows only msgpack sees them."""
-    return [decode_map(encode(record)) for record in records]
+    packed = (one if isinstance(one, Packed) else Packed.of(one) for one in records)
+    return [decode_map(value) for one in packed for value in one.values]
+
+
+def fetched(offset, key, value, sent=0):
+    return ConsumerRecord("plays", 0, offset, sent, 0, key, value, None, 0, 0, ())

@@ -188,9 +188,8 @@ def undisturbed(rig, model, feed=None):
             partitions[message.partition] = PartitionGames(
                 message.topic, message.partition, {}, scorer, 0
             )
-        record = message.offset, message.key, message.value, message.timestamp
         # A second apart, so that no corrections are merged.
-        partitions[message.partition].receive(*record, start + message.offset)
+        list(partitions[message.partition].receive([message], start + message.offset))
         if scorer.rows > 2000:
             yield from as_maps(scorer.flush())
     yield from as_maps(scorer.flush())

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hockey.features import COLUMN, COLUMNS, Features
+from hockey.features import COLUMN, COLUMNS, Features, as_array
 from hockey.game import FACEOFF, NHL, SHOT, Game, Header
 from hockey.lineup import TONIGHT
 from hockey.parts import Parts
@@ -130,14 +130,14 @@ def to_example(game: Game, vocabulary: Vocabulary) -> Example:
     steps, moments, read = [features.opening()], [], []
     for play in game.plays:
         row = features.step(play)
-        read.append(row[COLUMN["action"]] != UNKNOWN)
+        read.append(play.action in vocabulary.action_index)
         if read[-1]:
             every = EVERY_FACEOFF if play.action == FACEOFF else EVERY_PLAY
             if len(steps) % every == 1 and features.may_score:
                 tonight = features.lineup.table[..., : len(TONIGHT)].copy()
                 moments.append(Moment(len(steps), features.now, tonight))
             steps.append(row)
-    rows, index = np.array(steps, np.float32), vocabulary.players_in(game.header)
+    rows, index = as_array(steps), vocabulary.players_in(game.header)
     teams = [
         np.union1d(
             rows[(rows[:, COLUMN["side"]] > 0) == (side == "home"), COLUMN["player"]],

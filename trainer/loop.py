@@ -1,6 +1,5 @@
 """The one training loop, for any module that turns a batch into its losses."""
 
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,12 +11,11 @@ from typing import Any, Protocol
 
 import structlog
 import torch
-from rich.console import Console
-from rich.progress import track
 from torch import Tensor, nn
 
 from hockey.errors import RinkcastError
 from hockey.files import draft_of
+from hockey.progress import progress_bar
 
 log = structlog.get_logger()
 
@@ -146,12 +144,6 @@ def measure(objective: nn.Module, batches: Batches) -> dict[str, float]:
         for name, value in objective(_moved(batch, place), 1.0).items():
             totals[name] += value.item() / len(batches)
     return dict(totals)
-
-
-def progress_bar(steps: Iterable[Any], title: str) -> Iterable[Any]:
-    if not sys.stderr.isatty():
-        return steps
-    return track(steps, title, console=Console(stderr=True), transient=True)
 
 
 def _save(

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from engines.network.layers import column
 from engines.network.network import Network
+from hockey.progress import progress_bar
 from hockey.vocabulary import UNKNOWN
 from trainer.dataset import Example, GameBatches
-from trainer.loop import progress_bar
 
 
 class Shots(NamedTuple):

@@ -21,11 +21,12 @@ from hockey.errors import RinkcastError
 from hockey.forecast.history import History
 from hockey.forecast.leagues import Forecasters
 from hockey.game import Game
+from hockey.progress import progress_bar
 from hockey.vocabulary import game_date
 from trainer.dataset import Example, GameBatches, fixture, learn_vocabulary, to_example
 from trainer.edge import EdgeObjective
 from trainer.export import Contents, check_free, write_bundle
-from trainer.loop import Batches, Schedule, fit, progress_bar
+from trainer.loop import Batches, Schedule, fit
 from trainer.objective import Objective, trait_targets
 from trainer.parents import grown, with_parents
 from trainer.profiles import StretchBatches, StylesObjective, styles_of

@@ -10,20 +10,19 @@ import numpy as np
 
 from engines.model import Model
 from streaming import wire
-from streaming.scoring.scorer import GameState, Memory, Scorer
+from streaming.scoring.game_state import GameState, Memory
+from streaming.scoring.scorer import Scorer
 
 TOTALS = struct.Struct("<dd")
 PLAY_KINDS = ("embedding", "xg", "forecast")
 
 
 class OneByOne:
-    def __init__(self, engine):
-        model = Model.load(engine=engine)
-        model.next_scorers = lambda games: [()] * len(games)  # only a `game` record needs them
-        self._scorer, self._games = Scorer(model), {}
+    def __init__(self):
+        self._scorer, self._games = Scorer(Model.load()), {}
 
     def score(self, key, value, offset, stored):
-        """Gives the game's new stored state, and the play's records."""
+        """Gives the game's new stored state, and the play's records as (kind, value)."""
         changes = wire.decode_input(key, value)
         game = self._games.get(key)
         if game is None:
@@ -32,5 +31,6 @@ class OneByOne:
             recurrent = np.frombuffer(stored, np.float32, offset=TOTALS.size)
             game.memory = Memory(recurrent, *TOTALS.unpack_from(stored))
         self._scorer.apply(game, changes, offset)
-        records = [record for record in self._scorer.flush() if record.kind in PLAY_KINDS]
+        packed = [one for round in self._scorer.run() for one in self._scorer.packer.plays(round)]
+        records = [(one.kind, value) for one in packed for value in one.values]
         return TOTALS.pack(*game.memory[1:]) + game.memory.recurrent.tobytes(), records

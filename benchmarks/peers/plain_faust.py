@@ -1,17 +1,14 @@
-"""Faust as a user would first write it: an event at a time, a table of RNN state, PyTorch."""
+"""Faust as a user would first write it: an event at a time, a table of RNN state."""
 
 import sys
 import tempfile
 
 import faust
-import torch
 
 from benchmarks.peers.one_by_one import PLAY_KINDS, OneByOne
-from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.records import KINDS
 
-torch.set_num_threads(1)  # the broker needs the other core
 cluster = Cluster(*sys.argv[1:3])
 app = faust.App(
     cluster.name("faust"),
@@ -25,7 +22,7 @@ app = faust.App(
 )
 outputs = {kind: app.topic(cluster.name(KINDS[kind][1])) for kind in PLAY_KINDS}
 states = app.Table("states", key_type=bytes, value_type=bytes)
-model = OneByOne("torch")
+model = OneByOne()
 
 
 @app.agent(app.topic(cluster.name("plays")))
@@ -33,8 +30,8 @@ async def score(stream):
     async for event in stream.events():
         key = event.key
         states[key], records = model.score(key, event.value, event.message.offset, states.get(key))
-        for record in records:
-            await outputs[record.kind].send(key=key, value=wire.encode(record))
+        for kind, value in records:
+            await outputs[kind].send(key=key, value=value)
 
 
 faust.Worker(app, loglevel="warning").execute_from_commandline()

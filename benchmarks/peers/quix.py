@@ -9,7 +9,6 @@ import tempfile
 from quixstreams import Application, message_context
 
 from benchmarks.peers.one_by_one import PLAY_KINDS, OneByOne
-from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.records import KINDS
 
@@ -32,13 +31,13 @@ app = Application(
 outputs = {
     kind: app.topic(cluster.name(KINDS[kind][1]), value_serializer="bytes") for kind in PLAY_KINDS
 }
-model = OneByOne("auto")
+model = OneByOne()
 
 
 def score(value, key, timestamp, headers, state):
     stored, records = model.score(key, value, message_context().offset, state.get_bytes("rnn"))
     state.set_bytes("rnn", stored)
-    return [(record.kind, wire.encode(record)) for record in records]
+    return records
 
 
 plays = app.dataframe(app.topic(cluster.name("plays"), value_deserializer="bytes"))

@@ -74,14 +74,25 @@ def read_file(path: Path) -> list[Game]:
     return parse_file(path, MAX_FILE_BYTES, lambda text: read_text(text, path.name))
 
 
-def read_games(paths: Iterable[Path]) -> Iterator[Game]:
-    """Every game under `paths`, one file at a time. Two versions of one game are refused."""
-    sources: dict[str, Path] = {}
-    for path in game_files(paths):
-        for game in read_file(path):
-            if game.id in sources:
+class Sources:
+    """The file of each game so far. Two versions of one game are refused."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, Path] = {}
+
+    def add(self, path: Path, games: Iterable[str]) -> None:
+        for game in games:
+            if game in self.files:
                 raise RinkcastError(
-                    f"{path}: game {game.id} is also in {sources[game.id]}; give only one of them"
+                    f"{path}: game {game} is also in {self.files[game]}; give only one of them"
                 )
-            sources[game.id] = path
-            yield game
+            self.files[game] = path
+
+
+def read_games(paths: Iterable[Path]) -> Iterator[Game]:
+    """Every game under `paths`, one file at a time."""
+    sources = Sources()
+    for path in game_files(paths):
+        games = read_file(path)
+        sources.add(path, (game.id for game in games))
+        yield from games

@@ -1,5 +1,7 @@
 """Who is in the penalty box, and for how long."""
 
+from copy import copy
+
 from hockey.game import FACEOFF, PENALTY, PERIOD_END, STANDARD_RULES, Play, Rules, Side, other
 
 MINOR = 120
@@ -24,6 +26,11 @@ class PenaltyBox:
         self._serving: list[tuple[int, Side, bool]] = []
         self._called: list[tuple[int, Side, bool]] = []  # at the last whistle
         self._changed = self._whistle = -1
+
+    def copy(self) -> "PenaltyBox":
+        other = copy(self)
+        other._serving, other._called = self._serving.copy(), self._called.copy()
+        return other
 
     def step(self, play: Play, now: int) -> None:
         if self._called and (now > self._changed or play.action in (FACEOFF, PERIOD_END)):

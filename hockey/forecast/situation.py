@@ -40,7 +40,7 @@ def situation(board: Scoreboard, box: PenaltyBox, play: Play, now: int) -> Situa
     beyond = play.period > rules.periods
     if board.over:
         return Situation(0, *board.score, tie_won=0, overtime=beyond, tie_stays=1)
-    if rules.is_shootout(play.period):
+    if beyond and rules.is_shootout(play.period):
         ours, theirs = board.shootout["home"], board.shootout["away"]
         rounds = max(rules.shootout_rounds, len(ours), len(theirs))
         to_come = (min(rounds - len(taken), MAX_ATTEMPTS_LEFT) for taken in (ours, theirs))

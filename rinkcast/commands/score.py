@@ -24,26 +24,19 @@ def score(
     """Print the worker's records for game files as JSON lines, with no Kafka."""
     import gc
 
-    import msgspec
-
-    from engines.model import Model
-    from hockey.feeds import game_files, read_games
-    from hockey.forecast.odds import all_with_odds
-    from streaming.scoring.offline import score_games
+    from hockey.feeds import game_files
+    from rinkcast.api.shares import scored
+    from streaming.scoring.offline import json_lines
 
     game_files(paths)  # a missing file is named before anything else is said
-    games = all_with_odds(read_games(paths), odds)
-    loaded = Model.load(model, engine)
     gc.set_threshold(100_000)  # records die young, and by their reference counts
     if out:
         from rinkcast.api.export import write_tables
-        from rinkcast.api.plays import play_tables
+        from rinkcast.api.table import play_tables
 
-        write_tables(play_tables(games, loaded), out)
+        write_tables(scored(play_tables, paths, model, engine, odds), out)
     else:
-        encoder = msgspec.json.Encoder()
-        for _, records in score_games(games, loaded):
-            sys.stdout.buffer.write(encoder.encode_lines(records))
+        sys.stdout.buffer.writelines(scored(json_lines, paths, model, engine, odds))
         sys.stdout.buffer.flush()
 
 
@@ -59,14 +52,13 @@ def season(
     """Add game files up by skater, goalie or team, and print the table as CSV."""
     import pyarrow as pa
 
-    from engines.model import Model
-    from hockey.feeds import read_games
     from rinkcast.api import seasons
     from rinkcast.api.export import write_csv, write_tables
-    from rinkcast.api.plays import play_tables
+    from rinkcast.api.shares import scored
+    from rinkcast.api.table import play_tables
 
     def tables() -> Iterator[pa.Table]:  # not begun until the target has been checked
-        parts = play_tables(read_games(paths), Model.load(model))
+        parts = scored(play_tables, paths, model)
         plays = pa.concat_tables(part.select(list(seasons.READ)) for part in parts)
         yield getattr(seasons, who)(plays, by_strength)
 

@@ -1,18 +1,27 @@
 """What goes into output records beside the model's numbers."""
 
-from functools import cache
 from typing import Any
 
-import numpy as np
+import msgspec
 from msgspec import Raw
 from msgspec.structs import asdict
 
-from engines.model import Model, Predictions
-from hockey.forecast.chain import LIKELIEST
+from engines.model import Model
 from hockey.game import Header, Play
-from hockey.scoreboard import clock_face
-from streaming.records import Chances, Score
+from hockey.scoreboard import clock_faces, skaters, strength
+from streaming.records import AboutPlay, Chances, ForecastRecord, GoalFacts, Output, ShotFacts
 from streaming.wire import encode
+
+
+def _part_of(record: type, *others: tuple[str, ...]) -> Any:
+    """A struct of the record's fields that are not among the others."""
+    fields = [one for one in msgspec.structs.fields(record) if one.name not in sum(others, ())]
+    return msgspec.defstruct("Part", [(one.name, one.type) for one in fields], gc=False)
+
+
+FORECAST = (*Chances.__struct_fields__, "draw")  # the fields that the model gives
+About = _part_of(AboutPlay, Output.__struct_fields__)  # the same in all of a play's records
+Remarks = _part_of(ForecastRecord, AboutPlay.__struct_fields__, FORECAST)
 
 
 def kinds_of(play: Play | None, header: Header) -> list[Any]:
@@ -24,67 +33,53 @@ def kinds_of(play: Play | None, header: Header) -> list[Any]:
     return [kind for kind, has in kinds.items() if has]
 
 
-@cache
-def _layout(width: int) -> tuple[bytes, np.dtype]:
-    """A msgpack list of so many floats, and its bytes by name."""
-    zeros, cell = encode([0.0] * width), np.dtype([("tag", "u1"), ("number", ">f8")])
-    head = len(zeros) - width * cell.itemsize
-    return zeros, np.dtype([("head", f"V{head}"), ("cells", cell, (width,))])
-
-
-def encode_rows(table: np.ndarray) -> list[Raw]:
-    """What `encode` makes of each row's list, with no Python float made and freed on the way."""
-    zeros, layout = _layout(table.shape[1])
-    rows = np.frombuffer(bytearray(zeros) * len(table), layout)
-    rows["cells"]["number"] = table
-    return [*map(Raw, rows.view(f"V{len(zeros)}").tolist())]
-
-
-class Numbers:
-    """Predictions as Python's own numbers, converted a whole batch at a time.
-
-    Unless they are rounded, they are for the wire alone, and each vector comes ready encoded.
-    """
-
-    def __init__(self, predictions: Predictions, decimals: int | None) -> None:
-        def listed(array: np.ndarray) -> list[Any]:
-            if decimals is not None:
-                return array.astype(float).round(decimals).tolist()
-            return encode_rows(array) if array.ndim == 2 else array.tolist()
-
-        self.mean, self.std, self.xg = map(listed, predictions[:3])
-        forecast = predictions.forecast
-        self.draws = listed(forecast.draw)
-        home, away = forecast.scores.reshape(-1, 2).T.tolist()
-        likeliest = map(Score, home, away, listed(forecast.score_probs.ravel()))
-        scores = [
-            row if row[-1].chance > 0 else [score for score in row if score.chance > 0]
-            for row in map(list, zip(*[likeliest] * LIKELIEST, strict=True))
-        ]
-        columns = [
-            scores if name == "scores" else listed(getattr(forecast, name))
-            for name in Chances.__struct_fields__
-        ]
-        self.chances: list[Any] = list(zip(*columns, strict=True))  # by row, those of `Chances`
-
-
 class Captions:
     """What a header adds to records, so that a graphic needs no join."""
 
     def __init__(self, header: Header, model: Model) -> None:
         self.header, self.model_date = header, model.bundle.last_date(header)
         self.names: dict[str | None, str] = {player.id: player.name for player in header.roster}
+        self._faces = clock_faces(header.rules)
         parts = {name: asdict(getattr(header, name)) for name in ("home", "away", "rules", "rink")}
         roster = [asdict(player) for player in header.roster]
         self.in_full = Raw(encode(asdict(header) | parts | {"roster": roster}))  # defaults and all
 
     def scoreline(self, period: int, clock: int, score: tuple[int, int]) -> tuple[Any, ...]:
         """The fields that `Scoreline` adds."""
-        header = self.header
-        name, left = clock_face(header.rules, period, clock)
-        return period, clock, name, left, header.home.abbrev, header.away.abbrev, *score
+        teams = self.header.home.abbrev, self.header.away.abbrev
+        return period, clock, *self._faces[period, clock], *teams, *score
 
-    def about(self, play: Play, score: tuple[int, int]) -> tuple[Any, ...]:
-        """Those, and the ones that `AboutPlay` adds."""
-        facts = play.action, play.outcome, play.side, play.player, self.names.get(play.player)
-        return *self.scoreline(play.period, play.clock, score), play.id, play.place, *facts
+    def about(
+        self,
+        game: str,
+        run: int,
+        model: str,
+        plays: list[Play],
+        scores: list[tuple[int, int]],
+        revs: list[int],
+    ) -> list[Any]:
+        faces, name_of = self._faces, self.names.get
+        home, away = self.header.home.abbrev, self.header.away.abbrev
+        # Spelt out, since unpacking tuples into a call takes twice as long.
+        return [
+            About(
+                game, run, model, rev,
+                period, clock, period_name, time_left, home, away, home_score, away_score,
+                play.id, (period, clock, play.rank), play.action, play.outcome,
+                play.side, play.player, name_of(play.player),
+            )
+            for play, (home_score, away_score), rev in zip(plays, scores, revs, strict=True)
+            for period in [play.period]
+            for clock in [play.clock]
+            for period_name, time_left in [faces[period, clock]]
+        ]  # fmt: skip
+
+    def shot(self, play: Play, xg: float, home_xg: float, away_xg: float) -> ShotFacts:
+        x, y = self.header.spot(play)
+        how = strength(play), skaters(play), play.detail
+        return ShotFacts(xg, home_xg, away_xg, x, y, *how, play.goalie, self.names.get(play.goalie))
+
+    def remarks(self, play: Play) -> Any:
+        scored = play.outcome == "goal"
+        goal = GoalFacts(play.assists, strength(play), play.goalie) if scored else None
+        return Remarks(self.names.get(play.opponent), play.minutes, goal)

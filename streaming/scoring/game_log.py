@@ -47,6 +47,18 @@ class GameLog:
     def no_edit(self) -> Edit:
         return Edit(len(self.plays), True, [], self.header, [])
 
+    def append(self, plays: list[Play]) -> bool:
+        """All of them, if they are new, in order and after all others. Otherwise none."""
+        places = [*map(game_order, self.plays[-1:] + plays)]
+        by_id = {play.id: play for play in plays}
+        fresh = len(by_id) == len(plays) and self.by_id.keys().isdisjoint(by_id)
+        if not fresh or places != sorted(places) or len(self.plays) + len(plays) > self.room:
+            return False
+        self.plays += plays
+        self.by_id |= by_id
+        self.newest = plays[-1]
+        return True
+
     def edit(self, changes: Changes) -> Edit | None:
         """Apply all the changes or, raising Rejection, none. A repeat gives None."""
         plays, by_id, old_header = self.plays, self.by_id, self.header

@@ -8,94 +8,29 @@ The exception is a game that has used up its credit. Its corrections are merged,
 scores them a slice at a time, so that it holds up no other game.
 """
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count, starmap
-from typing import Any, NamedTuple
+from itertools import count
 
 import numpy as np
 
 from engines.model import Model
-from hockey.changes import MAX_OVERRIDES, Override
-from hockey.features import FeatureRow, Features
+from hockey.changes import MAX_OVERRIDES
 from hockey.game import MAX_PLAYS, Header, Play
-from hockey.scoreboard import skaters, strength
-from streaming.records import (
-    AnyOutput,
-    Changes,
-    EmbeddingRecord,
-    ForecastRecord,
-    GameRecord,
-    GoalFacts,
-    NextScorer,
-    Retraction,
-    Ruling,
-    Shootout,
-    XgRecord,
-)
-from streaming.scoring.captions import Captions, Numbers, kinds_of
+from streaming.records import Changes, Retraction
+from streaming.scoring.captions import Captions, kinds_of
 from streaming.scoring.game_log import Edit
-from streaming.scoring.sheet import Sheet
+from streaming.scoring.game_state import GameState, Memory, Version, Waymark
+from streaming.scoring.packing import Packed, Packer
+from streaming.scoring.stretch import Round, Stretch
 from streaming.wire import EPOCH, VERSION
 
 FULL_ROWS = 2048  # flushing at this many rows bounds memory, and the wait for the first of them
 REVISION = 2  # rises when the same bundle and plays come to other numbers
 SLICE_ROWS = 256
-MOST_CREDIT = 5_000  # plays that a game may have scored again at once
-CREDIT_A_SECOND = 5_000
-
-
-class Memory(NamedTuple):
-    """What the engine's work on a game's plays so far comes to."""
-
-    recurrent: np.ndarray
-    home_xg: float = 0.0
-    away_xg: float = 0.0
-
-
-class GameState:
-    """One run of one game."""
-
-    def __init__(
-        self, id: str, run: int, source: str | None = None, inherited: tuple[Override, ...] = ()
-    ) -> None:
-        self.id = id
-        self.run = run
-        self.source = source
-        self.doubt: str | None = None  # about its input; the scoreboard may have its own
-        self.scored = -1  # the rev that its queued and published records reach
-        self.credit, self.credited = float(MOST_CREDIT), -math.inf
-        self.sheet = Sheet(inherited)
-        self.log = self.sheet.log
-        # All three are None until there is a header, and are worked out afresh if missing.
-        self.features: Features | None = None
-        self.captions: Captions | None = None
-        self.memory: Memory | None = None
-
-    @property
-    def final(self) -> bool:
-        return self.features is not None and self.features.board.over
-
-    def credit_at(self, now: float) -> float:
-        earned = max(0, now - self.credited) * CREDIT_A_SECOND
-        self.credit, self.credited = min(MOST_CREDIT, self.credit + earned), now
-        return self.credit
-
-
-class Version(NamedTuple):
-    """A game as one input record left it."""
-
-    rev: int
-    plays: int
-    newest: Play | None
-    doubt: str | None
-    rulings: tuple[Ruling, ...]
-
-    @classmethod
-    def of(cls, game: GameState, rev: int) -> "Version":
-        log, sheet = game.log, game.sheet
-        return cls(rev, len(log.plays), log.newest, game.doubt or sheet.doubt, sheet.rulings)
+# A game of play-by-play has fewer plays than this, and is soon scored from its start.
+FIRST_WAYMARK, WAYMARK_PLAYS = 512, 128
+NO_MORE = MAX_PLAYS + MAX_OVERRIDES
 
 
 @dataclass(slots=True)
@@ -105,21 +40,6 @@ class Arrears:
     edit: Edit | None = None
     rev: int = -1
     slices: Iterator[None] = field(default_factory=lambda: iter(()))
-
-
-@dataclass(slots=True)
-class Stretch:
-    """Consecutive rows of one game, which the engine runs from one starting state."""
-
-    game: GameState
-    features: Features
-    captions: Captions
-    start: Memory
-    version: Version | None = None  # that its last row brings the game to, if any
-    retractions: list[Retraction] = field(default_factory=list)
-    rows: list[FeatureRow] = field(default_factory=list)
-    # For each row: its play, the score after it, the rev to publish it at, and whether it is news.
-    steps: list[tuple[Play | None, tuple[int, int], int | None, bool]] = field(default_factory=list)
 
 
 @dataclass
@@ -136,20 +56,34 @@ class Tally:
 
 class Scorer:
     def __init__(
-        self, model: Model, decimals: int | None = None, tally: Tally | None = None
+        self,
+        model: Model,
+        decimals: int | None = None,
+        tally: Tally | None = None,
+        corrected: bool = True,
     ) -> None:
-        self.model = model
+        """Games that are never `corrected` need no waymarks."""
+        self.model, self.packer = model, Packer(model, decimals)
         self.tally = tally or Tally()
         self.rows = 0  # waiting for `flush`
         self.behind: dict[GameState, Arrears] = {}  # waiting for `advance`, in turn
-        self._decimals = decimals
-        self._stretches: list[Stretch] = []
+        self._first_waymark = FIRST_WAYMARK if corrected else NO_MORE
+        self._rounds: list[list[Stretch]] = []
         self._latest: dict[GameState, Stretch] = {}
+        self._last_of: dict[str, Stretch] = {}  # of any run of the game
 
     def apply(self, game: GameState, changes: Changes, rev: int) -> None:
         """Edit the game and queue its new records."""
         if edit := game.sheet.edit(changes)[1]:
             self.score(game, edit, rev)
+
+    def append(self, game: GameState, plays: list[Play], revs: list[int]) -> bool:
+        """As `apply` of each in turn, if they are all new and follow on. Otherwise nothing."""
+        at_hand = (game.memory or game in self._latest) and game not in self.behind
+        if not (at_hand and game.sheet.append(plays) and (stretch := self._open_stretch(game))):
+            return False
+        self._close(self._extend(stretch, plays, revs, news=True), Version.of(game, revs[-1]))
+        return True
 
     def score(self, game: GameState, edit: Edit, rev: int, now: float | None = None) -> None:
         """Queue the records that an edit of the log changes. With `now`, they take credit."""
@@ -163,12 +97,13 @@ class Scorer:
             # A game's record is made from a row, so with no new play one has to be scored again.
             extends = edit.appended and (edit.added or game in self._latest)
             if extends and (stretch := self._open_stretch(game)):
-                self._extend(stretch, plays[edit.first :], rev, news)
+                added = plays[edit.first :]
+                stretch = self._extend(stretch, added, [rev] * len(added), news)
                 return self._close(stretch, Version.of(game, rev))
-            charged = now is not None and edit.old_header is not None
-            if not charged or game.credit_at(now or 0) >= len(plays):
-                game.credit -= charged * len(plays)
-                return next(self._rewind(game, header, edit, rev, news, MAX_PLAYS + MAX_OVERRIDES))
+            cost = game.go_back(edit.first) * (now is not None and edit.old_header is not None)
+            if not cost or game.credit_at(now or 0) >= cost:
+                game.credit -= cost
+                return next(self._rewind(game, header, edit, rev, news, NO_MORE))
         arrears = self.behind.setdefault(game, Arrears())
         arrears.edit, arrears.rev = arrears.edit.then(edit) if arrears.edit else edit, rev
         return None
@@ -180,7 +115,7 @@ class Scorer:
             next(arrears.slices, None)
             edit, header = arrears.edit, game.log.header
             if not self.rows and edit and header and game.credit_at(now) >= 0:
-                game.credit -= len(game.log.plays)
+                game.credit -= game.go_back(edit.first)
                 arrears.edit = None
                 arrears.slices = self._rewind(game, header, edit, arrears.rev, False, SLICE_ROWS)
                 next(arrears.slices)
@@ -197,57 +132,89 @@ class Scorer:
         """Take up a stored game where the engine left it."""
         if game.log.header:
             game.features = self.model.features(game.log.header)
-            game.features.opening()
             for play in game.log.plays:
                 game.features.step(play)
             game.captions, game.memory = Captions(game.log.header, self.model), memory
 
-    def flush(self) -> list[AnyOutput]:
+    def flush(self) -> list[Packed]:
         """The records of all that was applied: those of plays first, then one for each game."""
-        stretches, latest = self._stretches, self._latest
-        if not stretches:
-            return []
-        self._stretches, self._latest, self.rows = [], {}, 0
-        predictions, states = self.model.predict(
-            [stretch.rows for stretch in stretches],
-            [stretch.start.recurrent for stretch in stretches],
-        )
-        if not np.isfinite(
-            predictions.xg.sum() + predictions.forecast.margin.sum() + predictions.mean.sum()
-        ):
-            raise FloatingPointError(f"the {self.model.engine_name} engine gave NaN or infinity")
-        numbers = Numbers(predictions, self._decimals)
-        records: list[AnyOutput] = []
-        closed: dict[str, tuple[Stretch, Version, int]] = {}
-        now: dict[str, tuple[Features, FeatureRow, np.ndarray]] = {}
-        row = 0
-        for stretch, state in zip(stretches, states, strict=True):
-            totals = self._write_plays(stretch, numbers, row, records)
-            row += len(stretch.rows)
-            game = stretch.game
-            if latest[game] is not stretch:
-                continue
-            game.memory = Memory(state, *totals)
-            if version := stretch.version:
-                closed[game.id] = stretch, version, row - 1
-                now[game.id] = stretch.features, stretch.rows[-1], state
-        scorers = self.model.next_scorers([*now.values()])
-        for (stretch, version, row), likeliest in zip(closed.values(), scorers, strict=True):
-            chances = numbers.chances[row], numbers.draws[row]
-            records.append(self._standing(stretch, version, *chances, likeliest))
-        return records
+        latest, closed = self._last_of, []
+        packed: list[Packed] = []
+        for round in self.run():
+            packed += self.packer.plays(round)
+            closed += [
+                (stretch, round.predictions.forecast)
+                for stretch in round.stretches
+                if stretch.version and latest[stretch.game.id] is stretch
+            ]
+        now = [(one.features, one.rows[-1], one.end.recurrent) for one, _ in closed if one.end]
+        for (stretch, forecast), scorers in zip(closed, self.model.next_scorers(now), strict=True):
+            packed.append(self.packer.standing(stretch, forecast, scorers))
+        return packed
+
+    def run(self) -> list[Round]:
+        """Put all that was applied through the engine, for a caller that wants no records."""
+        waiting, rounds = self._rounds, []
+        self._rounds, self._latest, self._last_of, self.rows = [], {}, {}, 0
+        for stretches in waiting:
+            starts = [stretch.memory for stretch in stretches]
+            predictions, states = self.model.predict(
+                [stretch.rows for stretch in stretches], [start.recurrent for start in starts]
+            )
+            if not np.isfinite(
+                predictions.xg.sum() + predictions.forecast.margin.sum() + predictions.mean.sum()
+            ):
+                raise FloatingPointError(
+                    f"the {self.model.engine_name} engine gave NaN or infinity"
+                )
+            xg, until = self.packer.rounded(predictions.xg).tolist(), 0
+            for stretch, start, state in zip(stretches, starts, states, strict=True):
+                stretch.until = until = until + len(stretch.rows)
+                if stretch.waymark:
+                    stretch.waymark.memory = start
+                stretch.end = stretch.game.memory = Memory(state, *self._add_up(stretch, start, xg))
+            rounds.append(Round(stretches, predictions))
+        return rounds
+
+    def _add_up(self, stretch: Stretch, start: Memory, xg: list[float]) -> tuple[float, float]:
+        """Note the stretch's shots, and give the xG totals at its end."""
+        plays, until, captions, tally = stretch.plays, stretch.until, stretch.captions, self.tally
+        _, home_xg, away_xg = start
+        published, news = until - len(stretch.revs), until - stretch.news
+        for row, play in enumerate(plays, until - len(plays)):
+            if play.outcome and captions.header.has_xg(play.action, play.period):
+                if play.side == "home":
+                    home_xg += xg[row]
+                else:
+                    away_xg += xg[row]
+                if row >= published:
+                    stretch.shots[row] = captions.shot(play, xg[row], home_xg, away_xg)
+                if row >= news:
+                    tally.xg += xg[row]
+                    tally.goals += play.outcome == "goal"
+        read, known = self.model.actions, stretch.features.players
+        fresh = plays[len(plays) - stretch.news :]
+        acted = [one.player in known for one in fresh if one.player and one.action in read]
+        tally.plays += stretch.news
+        tally.players += len(acted)
+        tally.unknown_players += acted.count(False)
+        return home_xg, away_xg
 
     def _open_stretch(self, game: GameState) -> Stretch | None:
         """Where the game's next play goes, if the engine's work up to it is at hand."""
         if game in self._latest:
             return self._latest[game]
-        if game.memory and game.features and game.captions:
-            return self._begin(Stretch(game, game.features, game.captions, game.memory))
-        return None
+        return self._begin(game, game.memory) if game.memory else None
 
-    def _begin(self, stretch: Stretch) -> Stretch:
-        self._stretches.append(stretch)
-        self._latest[stretch.game] = stretch
+    def _begin(self, game: GameState, start: Memory | Stretch) -> Stretch:
+        assert game.features and game.captions
+        last = self._last_of.get(game.id)
+        round = last.round + isinstance(start, Stretch) if last else 0
+        stretch = Stretch(game, game.features, game.captions, start, round)
+        if round == len(self._rounds):
+            self._rounds.append([])
+        self._rounds[round].append(stretch)
+        self._latest[game] = self._last_of[game.id] = stretch
         return stretch
 
     def _close(self, stretch: Stretch, version: Version) -> None:
@@ -256,22 +223,26 @@ class Scorer:
     def _rewind(
         self, game: GameState, header: Header, edit: Edit, rev: int, news: bool, at_once: int
     ) -> Iterator[None]:
-        """Score the game from its start, and publish from the first play that the edit changed.
+        """Score the game from its last waymark, and publish from the first play that was changed.
 
         Each step queues `at_once` plays, of the game as it stood at the first step.
         """
-        plays, version = game.log.plays.copy(), Version.of(game, rev)
-        game.features, game.captions = self.model.features(header), Captions(header, self.model)
-        start = Memory(self.model.initial_state())
-        stretch = self._begin(Stretch(game, game.features, game.captions, start))
+        mark = game.waymarks[-1] if game.waymarks else None
+        done = mark.plays if mark else 0
+        plays, version = game.log.plays[done:], Version.of(game, rev)
+        if mark and mark.memory:
+            game.features = mark.features.copy()
+            stretch = self._begin(game, mark.memory)
+        else:
+            game.features, game.captions = self.model.features(header), Captions(header, self.model)
+            stretch = self._begin(game, Memory(self.model.initial_state()))
+            stretch.rows.append(game.features.opening())
+            self.rows += 1
         stretch.retractions = self._retractions(game, header, edit, rev)
-        stretch.rows.append(game.features.opening())
-        stretch.steps.append((None, (0, 0), None, False))
-        self.rows += 1
         for at in count(0, at_once):
-            some, unchanged = plays[at : at + at_once], max(0, edit.first - at)
-            self._extend(stretch, some[:unchanged], None, news=False)
-            self._extend(stretch, some[unchanged:], rev, news)
+            some, unchanged = plays[at : at + at_once], max(0, edit.first - done - at)
+            stretch = self._extend(stretch, some[:unchanged], [], news=False)
+            stretch = self._extend(stretch, some[unchanged:], [rev] * (len(some) - unchanged), news)
             if at + at_once >= len(plays):
                 break
             yield
@@ -281,110 +252,41 @@ class Scorer:
         self._close(stretch, version)
         yield
 
-    def _extend(self, stretch: Stretch, plays: list[Play], rev: int | None, news: bool) -> None:
-        features = stretch.features
-        for play in plays:
-            stretch.rows.append(features.step(play))
-            stretch.steps.append((play, features.board.score, rev, news))
+    def _extend(self, stretch: Stretch, plays: list[Play], revs: list[int], news: bool) -> Stretch:
+        """With no `revs` they are not published. Gives the stretch that has the last of them."""
+        game, features, at = stretch.game, stretch.features, 0
+        step, board = features.step, features.board
+        while at < len(plays):
+            due = game.waymarks[-1].plays + WAYMARK_PLAYS if game.waymarks else self._first_waymark
+            if features.steps >= due:
+                stretch = self._begin(game, stretch) if stretch.rows else stretch
+                stretch.waymark = Waymark(features.steps, features.copy())
+                game.waymarks.append(stretch.waymark)
+                continue
+            some = plays[at : at + due - features.steps]
+            for play in some:
+                stretch.rows.append(step(play))
+                stretch.scores.append(board.score)
+            stretch.plays += some
+            stretch.revs += revs[at : at + len(some)]
+            stretch.news += news * len(some)
+            at += len(some)
         self.rows += len(plays)
+        return stretch
 
     def _retractions(
         self, game: GameState, header: Header, edit: Edit, rev: int
     ) -> list[Retraction]:
         if edit.old_header is None:
             return []  # nothing has been published
-        retractions = {}  # merged edits can displace several versions of a play
+        retractions, read = {}, self.model.actions  # merged edits can displace a play many times
         for old in edit.displaced:
             new = game.log.by_id.get(old.id)
             kept = kinds_of(new, header)
             lost = [kind for kind in kinds_of(old, edit.old_header) if kind not in kept]
             if new and old.player and new.player and rev < EPOCH:
-                lost += ["embedding"] * (self.model.reads(old) and not self.model.reads(new))
+                lost += ["embedding"] * (old.action in read and new.action not in read)
             for kind in lost:
-                retractions[kind, old.id] = self._retraction(kind, game, old, rev)
+                stamp = game.id, game.run, self.model.id, rev
+                retractions[kind, old.id] = Retraction(VERSION, kind, *stamp, old.id, True)
         return list(retractions.values())
-
-    def _retraction(self, kind: Any, game: GameState, play: Play, rev: int) -> Retraction:
-        return Retraction(VERSION, kind, game.id, game.run, self.model.id, rev, play.id, True)
-
-    def _standing(
-        self,
-        stretch: Stretch,
-        version: Version,
-        chances: Any,
-        draw: float,
-        scorers: Iterable[tuple[str, float]],
-    ) -> GameRecord:
-        game, board, captions = stretch.game, stretch.features.board, stretch.captions
-        assert game.memory
-        stamp = VERSION, "game", game.id, game.run, self.model.id, version.rev
-        fields: Any = (
-            *stamp,
-            *captions.scoreline(board.period, board.clock, board.score),
-            *chances,
-        )
-        rated = captions.header.coverage != "goals"
-        return GameRecord(  # type: ignore[misc]  # it cannot count the fields that are unpacked
-            *fields,
-            header=captions.in_full,
-            status=board.status,
-            plays=version.plays,
-            play=board.last.id if board.last else None,
-            shootout=Shootout(tuple(board.shootout["home"]), tuple(board.shootout["away"])),
-            home_xg=game.memory.home_xg if rated else None,
-            away_xg=game.memory.away_xg if rated else None,
-            source=game.source,
-            doubt=version.doubt or board.doubt(version.newest),
-            draw=draw,
-            scorers=[*starmap(NextScorer, scorers)],
-            model_date=captions.model_date,
-            overrides=version.rulings,
-        )
-
-    def _write_plays(
-        self, stretch: Stretch, numbers: Numbers, first_row: int, records: list[AnyOutput]
-    ) -> tuple[float, float]:
-        """Add the stretch's records to `records`, and give the xG totals at its end."""
-        game, captions, model, tally = stretch.game, stretch.captions, self.model, self.tally
-        _, home_xg, away_xg = stretch.start
-        records += stretch.retractions
-        for row, (play, score, rev, news) in enumerate(stretch.steps, first_row):
-            if play is None:
-                continue
-            shot = captions.header.has_xg(play.action, play.period)
-            if shot:
-                xg = numbers.xg[row]
-                if play.side == "home":
-                    home_xg += xg
-                else:
-                    away_xg += xg
-            if rev is None:
-                continue
-            about: Any = (game.id, game.run, model.id, rev, *captions.about(play, score))
-            if play.player is not None and model.reads(play):
-                known = stretch.features.knows(play.player)
-                posterior: Any = known, numbers.mean[row], numbers.std[row]
-                records.append(EmbeddingRecord(VERSION, "embedding", *about, *posterior))
-                tally.players += news
-                tally.unknown_players += news and not known
-            elif play.player is not None and rev >= EPOCH:
-                # This model passes over the action, but an earlier one may have published it.
-                records.append(self._retraction("embedding", game, play, rev))
-            if shot:
-                facts: Any = xg, home_xg, away_xg, *captions.header.spot(play), strength(play)
-                facts += skaters(play), play.detail, play.goalie, captions.names.get(play.goalie)
-                records.append(XgRecord(VERSION, "xg", *about, *facts))
-                tally.xg += news * xg
-                tally.goals += news and play.outcome == "goal"
-            forecast: Any = (
-                *numbers.chances[row],
-                numbers.draws[row],
-                captions.names.get(play.opponent),
-                play.minutes,
-                GoalFacts(play.assists, strength(play), play.goalie)
-                if play.outcome == "goal"
-                else None,
-            )
-            records.append(ForecastRecord(VERSION, "forecast", *about, *forecast))
-            tally.plays += news
-        return home_xg, away_xg

@@ -1,6 +1,7 @@
 """One run of a game: as its feed has it, and as it stands with an operator's corrections."""
 
 from hockey.changes import MAX_OVERRIDES, VERSION, Changes, Override
+from hockey.game import Play
 from streaming.records import Ruling
 from streaming.scoring.game_log import Edit, GameLog
 from streaming.scoring.overrides import settle
@@ -23,6 +24,10 @@ class Sheet:
     @property
     def overrides(self) -> tuple[Override, ...]:
         return tuple(self._overrides.values())
+
+    def append(self, plays: list[Play]) -> bool:
+        """As the log's, unless there is a correction that they might bear on."""
+        return self.fed is self.log and not self._overrides and self.log.append(plays)
 
     def edit(self, changes: Changes) -> tuple[Edit | None, Edit | None]:
         """What changed in the feed's game, and in the one that stands. Raises Rejection."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from streaming.worker import metrics
 from streaming.worker.assignment import Assignment
 from streaming.worker.checkpoints import Checkpoints
-from streaming.worker.faust_app import Fetch
+from streaming.worker.turns import Fetch
 
 CHECKPOINT_SECONDS = 1.0
 SLICE_PAUSE_SECONDS = 0.004  # in which a live play gets in, through the scorer and out
@@ -81,4 +81,4 @@ class Agent:
                     records += scorer.flush()
             if scorer.behind:
                 self._fell_behind.set()
-        await self._with.publisher.publish([*records, *self._games.take_notices()])
+        await self._with.publisher.publish(records + self._games.take_notices())

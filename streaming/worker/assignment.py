@@ -4,21 +4,24 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 
 import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from streaming.kafka.patches import LostBatch
 from streaming.kafka.reader import is_replaced, landmark_of
-from streaming.records import Heartbeat, Rejected
-from streaming.scoring.scorer import FULL_ROWS, Scorer
+from streaming.records import Rejected
+from streaming.scoring.packing import Packed
+from streaming.scoring.scorer import Scorer
 from streaming.worker import metrics
-from streaming.worker.faust_app import App, Fetch, Offsets
+from streaming.worker.faust_app import App
 from streaming.worker.health import Health
 from streaming.worker.partition import PartitionGames
 from streaming.worker.publisher import Publisher
 from streaming.worker.rollout import Rollout
 from streaming.worker.table import Marks
+from streaming.worker.turns import Fetch, Offsets
 
 log = structlog.get_logger()
 
@@ -94,15 +97,15 @@ class Assignment:
             self.partitions[part].position = position
         for part, records in fetch.records.items():
             games = self.partitions[part]
-            for one in records:
-                if isinstance(one, LostBatch):
+            for kind, some in groupby(records, type):
+                if kind is not LostBatch:
+                    for full in games.receive([*some], now):
+                        yield full
+                    continue
+                for one in some:
                     cause = f"a batch of its partition cannot be read ({one.cause})"
                     for game in games.lose_until(one.offset + 1, cause, now):
                         yield game
-                else:
-                    games.receive(one.offset, one.key, one.value, one.timestamp or 0, now)
-                if games.scorer.rows >= FULL_ROWS:
-                    yield None
             games.landmark = landmark_of(records[-1])
         if sent := [records[0].timestamp for records in fetch.records.values()]:
             yield None
@@ -110,11 +113,11 @@ class Assignment:
                 max(0, time.time() - min(one or now * 1e3 for one in sent) / 1e3)
             )
 
-    def take_notices(self) -> list[Heartbeat | Rejected]:
+    def take_notices(self) -> list[Packed]:
         notices = [one for games in self.partitions.values() for one in games.take_notices()]
         if notices:
             metrics.REJECTED.inc(sum(isinstance(notice, Rejected) for notice in notices))
-        return notices
+        return [*map(Packed.of, notices)]
 
     async def _find_places(self) -> AsyncIterator[str]:
         """Read on from where each partition was left, or own up to what has become of it."""

@@ -10,8 +10,9 @@ from aiokafka import TopicPartition
 from streaming.kafka.producer import send_batches
 from streaming.worker import metrics
 from streaming.worker.assignment import Assignment
-from streaming.worker.faust_app import Commits, Offsets
+from streaming.worker.faust_app import Commits
 from streaming.worker.table import Marks
+from streaming.worker.turns import Offsets
 
 MARKS_SLACK = 2_000  # an idle partition's marks move once this many records lie beyond them
 
@@ -41,7 +42,7 @@ class Checkpoints:
                 partition.remind(time.time())
             if not games.inherited:
                 services.publisher.skip_published([])
-            await services.publisher.publish([*games.take_notices()])
+            await services.publisher.publish(games.take_notices())
         before = {part: partition.saved for part, partition in games.partitions.items()}
         positions = await self._save(ends, last, games.lock)
         # The table says where to resume. Committed offsets are for lag monitors and autoscalers.

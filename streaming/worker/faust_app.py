@@ -3,12 +3,11 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, MutableMapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import aiokafka
 import faust
 from aiokafka.errors import KafkaError
-from aiokafka.protocol.fetch import FetchRequest
 from faust.auth import OAuthCredentials
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
@@ -18,22 +17,12 @@ from streaming.kafka.cluster import Cluster
 from streaming.kafka.patches import LostBatch
 from streaming.worker.lease import SESSION_SECONDS, Lease
 from streaming.worker.table import apply_writes
+from streaming.worker.turns import Fetch, Offsets, Turns
 
-PLAY_FETCH_BYTES = 64 * 1024  # for each partition; small fetches take turns sooner
 TABLE_FETCH_BYTES = 2**20
 FETCH_WAIT_MS = 250  # Faust's 1500 holds up every other request behind a fetch
 
-Offsets = dict[aiokafka.TopicPartition, int]
 Commits = dict[aiokafka.TopicPartition, tuple[int, str]]  # each offset with its metadata
-
-
-class Fetch(NamedTuple):
-    """One event of the agent's stream: all that has come, for any of its partitions."""
-
-    records: dict[aiokafka.TopicPartition, list[aiokafka.ConsumerRecord]]
-    positions: Offsets  # if there are none; a transaction's markers take offsets too
-    troubled: bool  # a partition has moved, lost records, or been deleted
-    seeks: int  # how many came before it; a later one makes it void
 
 
 class GameTable(faust.Table):
@@ -61,39 +50,14 @@ class GameTable(faust.Table):
 
 class _Thread(driver.AIOKafkaConsumerThread):
     app: "App"
-    _troubled, _seeks = False, 0
 
     def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
         consumer._fetch_max_wait_ms, consumer._isolation_level = FETCH_WAIT_MS, "read_committed"
+        consumer._max_partition_fetch_bytes = TABLE_FETCH_BYTES
         # Leave `_consumer_timeout` short: aiokafka can miss a wake-up, and then waits that long.
         self.app.lease.watch(consumer)
-        send = consumer._client.send
-
-        async def send_and_watch(node: int, request: Any, **options: Any) -> Any:
-            response = await send(node, request, **options)
-            if isinstance(request, FetchRequest):
-                self._troubled |= any(part[1] for _, parts in response.topics for part in parts)
-            return response
-
-        consumer._client.send = send_and_watch
         return consumer
-
-    async def seek_plays(self, offsets: Offsets) -> int:
-        consumer = self._ensure_consumer()
-        for part in offsets.keys() & consumer.assignment():
-            consumer.seek(part, offsets[part])
-        await self.fetch_only(set(offsets), PLAY_FETCH_BYTES)
-        self._seeks += 1
-        return self._seeks
-
-    async def fetch_plays(self, parts: set[Any]) -> Fetch:
-        consumer = self._ensure_consumer()
-        records = await consumer._fetcher.fetched_records(parts, timeout=1)
-        seeks, idle = self._seeks, set() if records else parts & consumer.assignment()
-        positions = {part: await consumer.position(part) for part in idle}
-        troubled, self._troubled = self._troubled, False
-        return Fetch(records, positions, troubled, seeks)
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         await self.fetch_only(set())
@@ -105,10 +69,10 @@ class _Thread(driver.AIOKafkaConsumerThread):
         await self.fetch_only(active_partitions)
         return await super()._fetch_records(consumer, active_partitions, *args, **options)
 
-    async def fetch_only(self, wanted: set[Any], most_bytes: int = TABLE_FETCH_BYTES) -> None:
+    async def fetch_only(self, wanted: set[Any]) -> None:
         """Faust's own pause leaves aiokafka polling."""
         consumer = self._ensure_consumer()
-        assigned, consumer._fetcher._max_partition_fetch_bytes = consumer.assignment(), most_bytes
+        assigned = consumer.assignment()
         consumer.pause(*assigned)
         consumer.resume(*(part for part in assigned if part in wanted))
 
@@ -122,7 +86,10 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
-    """Reads the changelog until the table has recovered, and then the plays."""
+    """Reads the changelog until the table has recovered, and then the plays.
+
+    Those come by a connection of their own, since a hop from Faust's thread adds to every wait.
+    """
 
     app: "App"
     _thread: _Thread
@@ -130,7 +97,7 @@ class _Consumer(driver.Consumer):
     def __init__(self, *args: Any, **options: Any) -> None:
         self._resumed = asyncio.Event()
         self._plays: set[Any] = set()  # the partitions that the agent has taken up
-        self._fetching: asyncio.Future[Fetch] | None = None
+        self._fetching: asyncio.Task[Fetch] | None = None
         super().__init__(*args, **options)
 
     def _new_consumer_thread(self) -> _Thread:
@@ -143,25 +110,30 @@ class _Consumer(driver.Consumer):
     def stop_flow(self) -> None:
         super().stop_flow()
         self._plays = set()
+        self.app.turns.seek({})
+        self.app.ready.set()
         if self._fetching:
             self._fetching.cancel()
 
     async def read_plays(self, offsets: Offsets) -> int:
-        seeks: int = await self._thread.call_thread(self._thread.seek_plays, offsets)
-        if self.flow_active:
-            self._plays = set(offsets)
-            self._resumed.set()
-        return seeks
+        await self._thread.call_thread(self._thread.fetch_only, set())
+        if self._fetching:
+            self._fetching.cancel()
+        self._plays = set(offsets) if self.flow_active else set()
+        self._resumed.set()
+        return self.app.turns.seek(offsets if self.flow_active else {})
 
     async def next_fetch(self) -> Any:
         """Faust takes 0.1 ms over a record, so it is shown one, which holds them all."""
-        parts, thread = self._plays, self._thread
-        # Not through the thread's queue of calls, which adds to every play's wait.
-        started = asyncio.run_coroutine_threadsafe(thread.fetch_plays(parts), thread.thread_loop)
-        fetching = self._fetching = asyncio.wrap_future(started)
+        parts, ready = self._plays, self.app.ready
+        if not ready.is_set():  # or a live play would queue behind turns that were dealt before it
+            await ready.wait()
+            return None, None
+        fetching = self._fetching = asyncio.create_task(self.app.turns.next())
         await asyncio.wait([fetching])
         if fetching.cancelled():
             return None, None
+        ready.clear()
         part, rising = min(parts), time.monotonic_ns() + 2**62  # Faust drops an offset that falls
         record = aiokafka.ConsumerRecord(
             *part, rising, 0, 0, None, fetching.result(), None, 0, 0, ()
@@ -196,11 +168,15 @@ class _Transport(driver.Transport):
 
 
 class App(faust.App):
+    turns: Turns
+
     class BootStrategy(faust.app.BootStrategy):
         enable_kafka_producer = False  # ours are idempotent, and keep to the lease
 
     def __init__(self, cluster: Cluster, feed: str | None, lease: Lease) -> None:
         self.lease = lease
+        self.ready = asyncio.Event()  # the agent sets it when it is done with a fetch
+        self.ready.set()
         context = cluster.ssl_context()
         credentials: Any = None
         if cluster.sasl == "OAUTHBEARER":

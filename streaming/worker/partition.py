@@ -1,8 +1,10 @@
 """One input partition's games: their runs, their limits, and what is lacking of them."""
 
-from collections.abc import Iterator, MutableMapping
+from collections import defaultdict
+from collections.abc import Iterator, MutableMapping, Sequence
 
 import structlog
+from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
 from streaming import wire
@@ -10,7 +12,8 @@ from streaming.kafka.reader import Landmark
 from streaming.records import Changes, Gap, Gaps, Heartbeat, Rejected
 from streaming.scoring import gaps
 from streaming.scoring.game_log import Edit, GameLog
-from streaming.scoring.scorer import REVISION, GameState, Scorer
+from streaming.scoring.game_state import GameState
+from streaming.scoring.scorer import FULL_ROWS, REVISION, Scorer
 from streaming.wire import EPOCH, Rejection
 from streaming.worker import table
 from streaming.worker.restoring import KEEP_FINISHED_SECONDS, KEEP_UNFINISHED_SECONDS, restore
@@ -24,8 +27,11 @@ MAX_FINISHED = 256
 MAX_GAME_BYTES = 32 * 2**20  # of the changes to one run
 ABANDONED_SECONDS = 3600  # of silence, after which a game no longer holds a new model back
 WARM_SECONDS = 3  # a finished game stays unpacked this long
+WARM_LONG_GAMES, WARM_LONG_SECONDS = 2, 1800  # and these longer, as they would lose their waymarks
 PACED_SECONDS = 60  # a run that lasts this long is no backfill
 REMINDER_SECONDS = 600  # heartbeats expire, and a gateway that starts later must know too
+
+Arrival = tuple[ConsumerRecord, Changes]
 
 
 class RunRefused(Rejection):
@@ -57,21 +63,58 @@ class PartitionGames:
         self.landmark: Landmark | None = self.saved.landmark if self.saved else None
         self._shift = self.saved.shift if self.saved else 0
 
-    def receive(
-        self, offset: int, key: bytes | None, value: bytes | None, sent: int, now: float
-    ) -> None:
-        """Hand one input record to the scorer. What else it causes waits for `take_notices`."""
-        self.position = offset + 1
-        offset += self._shift
+    def receive(self, records: Sequence[ConsumerRecord], now: float) -> Iterator[None]:
+        """Hand input records to the scorer, with a step whenever that needs a flush.
+
+        What else they cause waits for `take_notices`.
+        """
+        # Most are a game's next play, and those that come together are taken a game at a time.
+        waiting: defaultdict[str, list[Arrival]] = defaultdict(list)
+        for record in records:
+            try:
+                changes = wire.decode_input(record.key, record.value)
+            except Rejection as rejection:
+                self._append(waiting, now)
+                self._reject(rejection, record, now)
+                continue
+            entry = self.entries.get(changes.game)
+            if entry and entry.run == changes.run and changes.is_one_play:
+                waiting[changes.game].append((record, changes))
+            else:
+                self._append(waiting, now)
+                self._take(record, changes, now)
+                if self.scorer.rows >= FULL_ROWS:
+                    yield
+        self._append(waiting, now)
+        self.position = records[-1].offset + 1
+
+    def _append(self, waiting: dict[str, list[Arrival]], now: float) -> None:
+        for game, arrivals in waiting.items():
+            entry, shift = self.entries[game], self._shift
+            kept = [Change(one.offset + shift, one.value, ()) for one, _ in arrivals]
+            size = entry.size + sum([len(change.value) for change in kept])
+            plays = [changes.plays[0] for _, changes in arrivals]
+            revs = [self.epoch * EPOCH + change.offset for change in kept]
+            usual = entry.epoch == self.epoch and not entry.gaps and size <= MAX_GAME_BYTES
+            new = kept[0].offset > entry.offset
+            if usual and new and entry.state and self.scorer.append(entry.state, plays, revs):
+                entry.offset, entry.size, entry.touched = kept[-1].offset, size, now
+                entry.unsaved += kept
+                self._changed.add(game)
+                self._note_status(entry)
+            else:
+                for record, changes in arrivals:
+                    self._take(record, changes, now)
+        waiting.clear()
+
+    def _take(self, record: ConsumerRecord, changes: Changes, now: float) -> None:
+        offset, sent = record.offset + self._shift, record.timestamp or 0
         try:
-            changes = wire.decode_input(key, value)
-            entry = self._admit(changes, offset, sent, now)
-            if entry is None or value is None:
+            if not (entry := self._admit(changes, offset, sent, now)):
                 return
-            self._apply(entry, changes, offset, value, now)
+            self._apply(entry, changes, offset, record.value, now)
         except Rejection as rejection:
-            self._reject(rejection, offset, key, value, sent, now)
-            return
+            return self._reject(rejection, record, now)
         entry.touched = now
         if changes.heartbeat:
             entry.every = changes.heartbeat
@@ -183,11 +226,20 @@ class PartitionGames:
             writes.append((self._key("checkpoint"), table.encode(checkpoint)))
             self.saved = checkpoint
         table.apply_writes(self._rows, writes)
-        for game, entry in self.entries.items():
-            resting = game not in self.unfinished and game not in self._changed
-            if entry.state and resting and now - entry.touched > WARM_SECONDS:
-                entry.state = None
+        self._pack_away(now)
         return writes
+
+    def _pack_away(self, now: float) -> None:
+        resting = [
+            entry
+            for game, entry in self.entries.items()
+            if entry.state and game not in self.unfinished and game not in self._changed
+        ]
+        long = [entry for entry in resting if entry.state and entry.state.waymarks]
+        spared = sorted(long, key=lambda entry: entry.touched)[-WARM_LONG_GAMES:]
+        for entry in resting:
+            if now - entry.touched > (WARM_LONG_SECONDS if entry in spared else WARM_SECONDS):
+                entry.state = None
 
     @property
     def _model(self) -> str:
@@ -295,16 +347,10 @@ class PartitionGames:
             self.unfinished.remove(entry.game)
             log.info("game final", game=entry.game, run=entry.run)
 
-    def _reject(
-        self,
-        rejection: Rejection,
-        offset: int,
-        key: bytes | None,
-        value: bytes | None,
-        sent: int,
-        now: float,
-    ) -> None:
+    def _reject(self, rejection: Rejection, record: ConsumerRecord, now: float) -> None:
         """Report a record, and open gaps in the game that it was meant for."""
+        key, value, sent = record.key, record.value, record.timestamp or 0
+        offset = record.offset + self._shift
         seen, refused = gaps.glimpse(value), isinstance(rejection, RunRefused)
         notice = self._rejection(str(rejection), offset, key, value)
         notice.run, notice.run_refused = seen.run, refused

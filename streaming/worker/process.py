@@ -23,13 +23,14 @@ from streaming.records.models import ModelNote
 from streaming.worker import metrics, table
 from streaming.worker.agent import Agent
 from streaming.worker.assignment import Assignment, Services
-from streaming.worker.faust_app import App, Fetch
+from streaming.worker.faust_app import App
 from streaming.worker.health import Health, endpoints
 from streaming.worker.lease import Lease
 from streaming.worker.publisher import Publisher
 from streaming.worker.restoring import checkpoint_of
 from streaming.worker.rollout import Prepare, Rollout
 from streaming.worker.supervisor import Supervisor
+from streaming.worker.turns import Fetch, Turns
 
 log = structlog.get_logger()
 
@@ -99,6 +100,7 @@ class Worker:
             async for fetch in fetches:
                 if self._agent:
                     await self._or_recover(self._agent[0].score(fetch))
+                app.ready.set()
 
         async def consumer(**options: Any) -> AIOKafkaConsumer:
             options |= {"auto_offset_reset": "earliest", "isolation_level": "read_committed"}
@@ -117,6 +119,7 @@ class Worker:
 
         admin = await stack.enter_async_context(self._cluster.connect(AIOKafkaAdminClient))
         rollout.feed_notes = feed_notes
+        app.turns = Turns(await consumer())
         reader = await consumer(fetch_max_wait_ms=10)
         self._services = Services(
             app=app,

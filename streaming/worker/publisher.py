@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import compress, repeat
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
@@ -13,6 +14,7 @@ from streaming.kafka.producer import Message, send_batches
 from streaming.kafka.reader import read_to_end
 from streaming.kafka.topics import partition_of
 from streaming.records import KINDS, AnyOutput, GameRecord, Rejected
+from streaming.scoring.packing import Packed
 from streaming.wire import EPOCH
 from streaming.worker.table import Marks
 
@@ -97,22 +99,19 @@ class Publisher:
         """Leave out the records found after these marks. With no marks, stop looking."""
         self._published = Published(self._reader, self._source, marks) if marks else None
 
-    async def publish(self, records: list[AnyOutput]) -> None:
+    async def publish(self, records: list[Packed]) -> None:
         """Queue records for Kafka. `take_acks` tells when they are safe."""
-        by_game: dict[tuple[str, str | None], list[AnyOutput]] = defaultdict(list)
-        for record in records:
-            by_game[record.kind, record.game].append(record)
-        targets = {}
-        for kind, game in by_game:
-            parts = self._partitions[kind]
-            targets[kind, game] = parts[partition_of(game or "", len(parts))]
+        choices = [(self._partitions[one.kind], one.game or "") for one in records]
+        targets = [parts[partition_of(game, len(parts))] for parts, game in choices]
         if self._published:
-            await self._published.read(targets.values())
+            await self._published.read(targets)
         messages: dict[TopicPartition, list[Message]] = defaultdict(list)
-        for (kind, game), group in by_game.items():
-            key = None if game is None else game.encode()
-            fresh = filter(self._published.lacks, group) if self._published else group
-            messages[targets[kind, game]] += [(key, wire.encode(one)) for one in fresh]
+        for target, packed in zip(targets, records, strict=True):
+            values: Iterable[bytes] = packed.values
+            if self._published:
+                values = compress(values, map(self._published.lacks, packed.records()))
+            key = None if packed.game is None else packed.game.encode()
+            messages[target] += zip(repeat(key), values)
         for part, pairs in messages.items():
             self._acks += await send_batches(
                 self._producer, part.topic, part.partition, pairs, [self._source]

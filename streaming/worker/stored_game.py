@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, MutableMapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from hockey.changes import Override
 from streaming import wire
 from streaming.records import Gaps
-from streaming.scoring.scorer import GameState, Memory, Scorer
+from streaming.scoring.game_state import GameState, Memory
+from streaming.scoring.scorer import Scorer
 from streaming.wire import EPOCH
 from streaming.worker import table
 from streaming.worker.table import Write
@@ -17,13 +18,13 @@ from streaming.worker.table import Write
 SEGMENT_BYTES = 256 * 1024
 
 
-class Change(NamedTuple):
+class Change(Struct, gc=False):
     offset: int
     value: bytes  # the record, or nothing if only the gaps changed
     gaps: Gaps
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class StoredGame:
     """Its state is unpacked from its rows when a record needs it."""
 
@@ -97,8 +98,9 @@ class StoredGame:
         if behind and not parts[0]:
             return
         for part in parts:
-            offset, _, gaps = part[-1] if part else (self.offset, b"", self.gaps)
-            records = [change[:2] for change in part if change.value]
+            last = part[-1] if part else self
+            offset, gaps = last.offset, last.gaps
+            records = [(change.offset, change.value) for change in part if change.value]
             # Until it is published, a new model's version must not pass for published.
             epoch = self.state.scored // EPOCH
             key = table.key(partition, "segment", self.run, epoch * EPOCH + offset, self.game)

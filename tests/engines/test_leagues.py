@@ -29,7 +29,9 @@ def test_games_of_any_leagues_are_scored_together_as_they_are_alone(model, pwhl)
 
 def test_an_id_means_something_only_in_its_league(model, pwhl):
     skater = pwhl.roster[0].id
-    known = [model.features(replace(pwhl, league=x)).knows(skater) for x in ("pwhl", "nhl", "ahl")]
+    known = [
+        skater in model.features(replace(pwhl, league=x)).players for x in ("pwhl", "nhl", "ahl")
+    ]
     assert known == [True, False, False]
     ours = replace(pwhl, league="ahl")
     swapped = replace(ours, home=ours.away, away=ours.home, roster=())

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from engines.model import Model
 from engines.network.network import Network
 from engines.runtimes.engine import MAX_ROWS
+from hockey.features import as_array
 from hockey.game import Header, Play, Player, Rules, Team, game_order
 from hockey.scoreboard import Scoreboard
 from hockey.simulator.games import simulate
@@ -40,7 +41,7 @@ def test_a_whole_game_in_pytorch_equals_any_way_of_feeding_an_engine(each_engine
     rows, start = rows_of(model, game.plays, game.header), model.initial_state()
     with torch.no_grad():
         whole, end = Network.of(model.bundle)(
-            torch.tensor(rows, dtype=torch.float32)[:, None], torch.from_numpy(start)[None]
+            torch.from_numpy(as_array(rows))[:, None], torch.from_numpy(start)[None]
         )
     state, singly = start, []
     for row in rows:
@@ -154,7 +155,7 @@ def test_actions_that_the_model_never_saw_are_passed_over(model):
     dense = [
         each for p in plain for each in (replace(p, action="pass", outcome=None, assists=()), p)
     ]
-    assert not model.reads(dense[0])
+    assert dense[0].action not in model.actions
     expected, found = (predict(model, plays, game.header) for plays in (plain, dense))
     np.testing.assert_allclose(network_outputs(found)[::2], network_outputs(expected), atol=1e-6)
     assert not found.mean[1::2].any()

@@ -6,6 +6,7 @@ import torch
 from msgspec.structs import replace
 
 from engines.network.network import Network
+from hockey.features import as_array
 from hockey.game import Rules
 from hockey.simulator.games import simulate
 from tests.engines.scoring import goals, play, real_header, scorers, shot
@@ -82,7 +83,7 @@ def test_the_graph_equals_the_network_in_a_batch_of_unlike_line_ups(model, heade
         games.append((features, rows[-1], model.predict([rows], [model.initial_state()])[1][0]))
     network = Network.of(model.bundle)
     for (features, row, state), found in zip(games, model.next_scorers(games), strict=True):
-        inputs = row, state, features.now, features.lineup.table
+        inputs = as_array([row])[0], state, features.now, features.lineup.table
         with torch.no_grad():
             logs = network.next_scorer(*(torch.tensor(np.float32(x))[None] for x in inputs))
         expected = dict(zip(features.lineup.ids, logs.exp().flatten().tolist(), strict=True))

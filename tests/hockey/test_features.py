@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from hockey.features import COLUMNS, Features, PlayColumns, ShotColumns
+from hockey.features import COLUMNS, Features, PlayColumns, ShotColumns, as_array
 from hockey.game import Player, Rules
 from hockey.simulator.games import simulate
 from hockey.vocabulary import League, Vocabulary
@@ -14,7 +14,7 @@ VOCABULARY = Vocabulary(
 
 def last_row(plays, header=HEADER, **options):
     features = Features(header, VOCABULARY, **options)
-    return dict(zip(COLUMNS, [*map(features.step, plays)][-1], strict=True))
+    return dict(zip(COLUMNS, as_array(map(features.step, plays))[-1].tolist(), strict=True))
 
 
 def test_a_rebound_is_measured_from_the_shot_before_it():

@@ -148,7 +148,7 @@ def test_the_demos_players_are_known_to_the_model(model):
     game = simulated_night(model.bundle, 1)[0]
     assert game.header.simulated
     assert len(game.header.roster) == 40
-    assert all(model.features(game.header).knows(play.player) for play in game.plays if play.player)
+    assert {play.player for play in game.plays} <= {None, *model.features(game.header).players}
 
 
 def test_the_demo_plays_to_the_end(files):

@@ -11,7 +11,7 @@ from hockey.errors import RinkcastError
 from hockey.scoreboard import Scoreboard
 from hockey.simulator.games import simulate
 from rinkcast.api.export import write_tables
-from rinkcast.api.plays import play_tables
+from rinkcast.api.table import play_tables
 from tests.feeds import clean_records
 from tests.rig import fold
 from tests.streaming.gateway.studio import drawn_game

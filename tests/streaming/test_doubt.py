@@ -16,7 +16,8 @@ from streaming.gateway.http import flat
 from streaming.gateway.state import versions
 from streaming.records import Changes, Check
 from streaming.scoring.game_log import GameLog
-from streaming.scoring.scorer import MOST_CREDIT, SLICE_ROWS
+from streaming.scoring.game_state import MOST_CREDIT
+from streaming.scoring.scorer import SLICE_ROWS
 from streaming.worker import partition as limits
 from streaming.worker.partition import PartitionGames
 from tests.feeds import as_maps, changes, clean_feed, clean_records
@@ -56,8 +57,7 @@ class Lane(Partition):
         return self.send_raw(msgpack.packb(plain), record.game)
 
     def work(self, until):
-        for offset in range(self.games.position, until):
-            self.games.receive(offset, *self.input[offset], wire.now_ms(), self.now)
+        self.receive(range(self.games.position, until), wire.now_ms())
         records = as_maps(self.scorer.flush() + self.games.take_notices())
         self.shelf.put(*(record for record in records if record["kind"] != "rejected"))
         return records

@@ -74,7 +74,7 @@ def test_fine_tuning_takes_in_new_players_and_actions_and_keeps_the_old(tmp_path
     tuned = Model.load(bundle.path)
     newcomer = next(each.player for each in games[0].plays if each.player)
     header = games[0].header
-    assert tuned.features(header).knows(newcomer) and not model.features(header).knows(newcomer)
+    assert newcomer in tuned.features(header).players.keys() - model.features(header).players
     assert bundle.manifest.training.parent == model.id
     assert predict(tuned, [], header).home_win != predict(model, [], header).home_win
 

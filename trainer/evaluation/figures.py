@@ -10,16 +10,16 @@ from msgspec.structs import replace
 from engines.bundle import Bundle
 from engines.model import Model
 from hockey.errors import RinkcastError
-from hockey.features import COLUMN, situation_in
+from hockey.features import COLUMN, as_array, situation_in
 from hockey.forecast.chain import MARGIN, Forecaster
 from hockey.forecast.ratings import HOME_ICE
 from hockey.game import Game
+from hockey.progress import progress_bar
 from hockey.scoreboard import Scoreboard, strength
 from hockey.vocabulary import game_date
 from trainer.evaluation.intervals import Figure, bootstrap, ratio
 from trainer.evaluation.players import Embeddings, profile_figures
 from trainer.evaluation.scorers import scorer_figures
-from trainer.loop import progress_bar
 from trainer.rates import PLAIN
 
 SHOT = np.dtype(
@@ -106,7 +106,7 @@ def score_game(
     predictions, _ = model.predict([rows], [model.initial_state()])
     shots = [
         (number, xg, p.outcome == "goal", *spot(p), strength(p), p.player and _who(game, p.player))
-        for p, row, xg in zip(game.plays, rows[1:], predictions.xg[1:], strict=True)
+        for p, row, xg in zip(game.plays, as_array(rows[1:]), predictions.xg[1:], strict=True)
         if row[COLUMN["rated"]]
     ]
 

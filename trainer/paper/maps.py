@@ -103,7 +103,7 @@ def draw_bundle(model: Model, games: Iterable[Game]) -> Figure:
             f"a map needs {MIN_POINTS} plays by players whom the model knows; "
             "give games like those that it was trained on"
         )
-    rows = [example.rows.tolist() for example in examples]
+    rows = [[*map(bytes, example.rows)] for example in examples]
     predictions, _ = model.predict(rows, [model.initial_state() for _ in rows])
     means = predictions.mean[np.concatenate(known)]
     return draw_maps({f"Model {model.id}": means}, examples, vocabulary)

@@ -8,7 +8,8 @@ from streaming.gateway.state.store import Store
 from streaming.gateway.story.edition import Edition
 from streaming.gateway.style.themes import load_themes
 from streaming.records import KINDS
-from streaming.scoring.scorer import GameState, Scorer
+from streaming.scoring.game_state import GameState
+from streaming.scoring.scorer import Scorer
 from tests.feeds import as_maps, changes
 
 

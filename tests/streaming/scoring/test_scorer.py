@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from hockey.game import MAX_PLAYS, Game, Play
 from hockey.simulator.games import simulate
-from streaming.scoring.scorer import GameState, Scorer
+from streaming.scoring.game_state import GameState
+from streaming.scoring.scorer import FIRST_WAYMARK, WAYMARK_PLAYS, Scorer
 from streaming.wire import Rejection
 from tests.feeds import as_maps, changes, clean_feed, clean_records, fickle_feed, side_by_side
 from tests.rig import assert_same, close, fold, repeats
@@ -65,7 +66,10 @@ def test_random_corrections_fold_to_a_clean_run(model, seed):
 
 def test_batching_does_not_show(model):
     feed = fickle_feed(GAME, random.Random(0), mistakes=10)
-    one_by_one, together = (of_plays(Stream(model).batches(feed, lambda n=n: n)) for n in (1, 999))
+    one_by_one, together = (  # each kind has a topic, and so an order, of its own
+        sorted(of_plays(Stream(model).batches(feed, lambda n=n: n)), key=lambda one: one["kind"])
+        for n in (1, 999)
+    )
     assert [record["rev"] for record in one_by_one] == [record["rev"] for record in together]
     assert close(one_by_one, together)
 
@@ -143,3 +147,36 @@ def test_rescored_plays_are_counted_once(finished):
     finished.batch(changes(GAME, retract=(GAME.plays[0].id,)))
     tally = finished.scorer.tally
     assert (tally.plays, tally.corrections) == (len(GAME.plays), 1)
+
+
+def lengthened(game, times):
+    """With hits before each play, so that all that is remembered of a real game is in use."""
+    plays = []
+    for play in game.plays:
+        fill = replace(play, action="hit", outcome=None, assists=(), minutes=None)
+        first = play.rank * times
+        plays += [replace(fill, id=f"{play.id}.{n}", rank=first + n) for n in range(times - 1)]
+        plays.append(replace(play, rank=first + times - 1))
+    return Game(game.id, game.header, plays)
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 10**6))
+def test_corrections_from_waymarks_fold_to_a_clean_run(model, seed):
+    chance, game = random.Random(seed), lengthened(simulate(seed), 4)
+    feed = fickle_feed(game, chance, mistakes=25)
+    records = Stream(model).batches(feed, lambda: chance.choice([3, 40, 300]))
+    assert_same(of_plays(records), clean_records([game], model))
+    assert repeats(records) == 0
+    assert close(records[-1], Stream(model).batch(*clean_feed(game))[-1])
+
+
+@pytest.mark.parametrize("back", [1, 2, 100, WAYMARK_PLAYS, WAYMARK_PLAYS + 1])
+def test_a_late_correction_to_a_long_game_scores_little_of_it_again(model, back):
+    stream, game = Stream(model), lengthened(GAME, 20)
+    del game.plays[FIRST_WAYMARK + 30 * WAYMARK_PLAYS + 1 :]  # the last begins a waymark
+    records = stream.batch(*clean_feed(game))
+    gone = game.plays.pop(-back)
+    stream.scorer.apply(stream.states[game.id], changes(game, retract=(gone.id,)), 10**6)
+    assert 0 < stream.scorer.rows <= back + WAYMARK_PLAYS
+    assert_same(of_plays(records + stream.batch()), clean_records([game], model))

@@ -7,16 +7,25 @@ import msgpack
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from hockey.errors import RinkcastError
 from hockey.game import Play
 from hockey.simulator.games import simulate
 from streaming import wire
 from streaming.records import Changes
-from streaming.scoring.scorer import Scorer
+from streaming.scoring.scorer import FULL_ROWS, Scorer
 from streaming.worker import partition as limits
 from streaming.worker.partition import PartitionGames
-from tests.feeds import as_maps, changes, clean_feed, clean_records, fickle_feed, side_by_side
+from tests.feeds import (
+    as_maps,
+    changes,
+    clean_feed,
+    clean_records,
+    fetched,
+    fickle_feed,
+    side_by_side,
+)
 from tests.rig import assert_same, close
 
 GAME, OTHER = simulate(1), simulate(2)
@@ -41,10 +50,17 @@ class Partition:
         return self.work(len(self.input))
 
     def work(self, until):
-        for offset in range(self.games.position, until):
-            self.now += self.pace
-            self.games.receive(offset, *self.input[offset], 0, self.now)
+        if self.pace:
+            for offset in range(self.games.position, until):
+                self.now += self.pace
+                self.receive([offset])
+        else:
+            self.receive(range(self.games.position, until))
         return as_maps(self.scorer.flush() + self.games.take_notices())
+
+    def receive(self, offsets, sent=0):
+        if records := [fetched(offset, *self.input[offset], sent) for offset in offsets]:
+            list(self.games.receive(records, self.now))
 
     def save(self, caught_up=True):
         self.games.retire_old(self.now, caught_up)
@@ -94,7 +110,7 @@ def test_a_new_owner_goes_on_from_the_stored_recurrent_state(partition, model):
     partition.save()
     partition.restart()
     partition.input.append((GAME.id.encode(), wire.encode(last)))
-    partition.games.receive(99, *partition.input[99], 0, 0)
+    partition.receive([99])
     assert partition.scorer.rows == 1
     records += as_maps(partition.scorer.flush())
     assert close(records[-1], Partition(model).send(*first, last)[-1])
@@ -219,3 +235,31 @@ def test_a_changelog_of_format_1_opens_whole(partition):
     game = partition.send(Changes(1, "live", 1, plays=(hit,)))[-1]
     assert (game["plays"], game["home_score"], game["header"]["home"]["abbrev"]) == (3, 1, "HBR")
     assert "is closed" in cause(partition.send(Changes(1, "retired", 1, plays=(hit,))))
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 10**6))
+def test_a_fetch_of_many_records_gives_what_they_give_one_by_one(model, seed):
+    chance = random.Random(seed)
+    feed = side_by_side([fickle_feed(game, chance, 5) for game in (GAME, OTHER)])
+    singly, together = Partition(model, pace=1e-6).send(*feed), Partition(model).send(*feed)
+    for game in (GAME, OTHER):
+        for kind in ("embedding", "xg", "forecast", "game"):
+            ours, theirs = (
+                [one for one in records if (one["game"], one["kind"]) == (game.id, kind)]
+                for records in (together, singly)
+            )
+            assert [one["rev"] for one in ours] == [one["rev"] for one in theirs] != []
+            assert close(ours, theirs)
+
+
+def test_small_records_that_cause_much_work_are_flushed_as_they_go(partition):
+    games = [replace(GAME, id=str(n)) for n in range(30)]
+    partition.send(*(changes(one, header=one.header, plays=tuple(one.plays)) for one in games))
+    fixes = [wire.encode(changes(one, retract=(one.plays[0].id,))) for one in games]
+    fetch = [fetched(99 + n, games[n].id.encode(), fix) for n, fix in enumerate(fixes)]
+    queued = []
+    for _ in partition.games.receive(fetch, 0):
+        queued.append(partition.scorer.rows)
+        partition.scorer.flush()
+    assert len(queued) > 1 and max(queued) <= FULL_ROWS + len(GAME.plays)

@@ -42,7 +42,10 @@ def test_every_private_override_overrides_something(ours, theirs):
 def test_the_attributes_that_we_set_or_read_exist():
     assert "self._fetch_max_wait_ms" in inspect.getsource(aiokafka.AIOKafkaConsumer.start)
     assert "self._isolation_level" in inspect.getsource(aiokafka.AIOKafkaConsumer.start)
-    assert "self._max_partition_fetch_bytes" in inspect.getsource(Fetcher._get_actions_per_node)
+    assert "backoff=self._prefetch_backoff" in inspect.getsource(Fetcher)
+    for name in ("_max_partition_fetch_bytes", "_fetch_max_wait_ms", "_records"):
+        assert f"self.{name}" in inspect.getsource(Fetcher._get_actions_per_node)
+    assert "self._get_actions_per_node(" in inspect.getsource(Fetcher._fetch_requests_routine)
     assert "enable_kafka_producer" in vars(faust.app.BootStrategy)
     for name in ("signal_recovery_start", "_generation_id", "need_recovery"):
         assert hasattr(Recovery, name)
