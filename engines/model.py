@@ -64,14 +64,15 @@ class Model:
     def initial_state(self) -> np.ndarray:
         return np.zeros(self._sizes.state, np.float32)
 
-    def features(self, header: Header) -> Features:
+    def features(self, header: Header, scorers: bool = True) -> Features:
+        """Only with `scorers` can they be given to `next_scorers`."""
         league = self._vocabulary.league_of(header)
         index = league.index if league else UNKNOWN
         ratings, records = self._histories[index].before(header)
         edge, starters = ratings.pregame(header)
         if header.odds is not None:
             edge, starters = self._forecast.by_league[index].edge_for(header.odds, header.rules), {}
-        return Features(header, self._vocabulary, edge, starters, records)
+        return Features(header, self._vocabulary, edge, starters, records, scorers)
 
     def predict(
         self, rows: list[list[FeatureRow]], states: list[np.ndarray]
@@ -159,14 +160,18 @@ class Model:
             outputs, state[:] = self._engine.run(flat[:, None], state)
             return outputs[:, 0]
         outputs = np.empty((len(flat), self._sizes.outputs), np.float32)
-        starts = lengths.cumsum() - lengths
+        ends, left = lengths.cumsum(), lengths.copy()
         for first in range(0, len(lengths), MAX_ROWS):
-            games, done = np.arange(first, min(first + MAX_ROWS, len(lengths))), 0
-            while len(games := games[lengths[games] > done]):
-                until = min(lengths[games].min(), done + MAX_ROWS // len(games))
-                cells = np.arange(done, until)[:, None] + starts[games]
-                outputs[cells], state[games] = self._engine.run(flat[cells], state[games])
-                done = until
+            games = np.arange(first, min(first + MAX_ROWS, len(lengths)))
+            while len(games := games[left[games] > 0]):
+                # A call costs as much as thirty plays, so uneven ends go in powers of two.
+                plays = min(left[games].max(), MAX_ROWS // len(games))
+                if plays > left[games].min():
+                    plays = 1 << int(plays).bit_length() - 1
+                some = games[left[games] >= plays]
+                cells = np.arange(plays)[:, None] + (ends - left)[some]
+                outputs[cells], state[some] = self._engine.run(flat[cells], state[some])
+                left[some] -= plays
         return outputs
 
     def _run_passing_over(

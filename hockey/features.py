@@ -15,7 +15,7 @@ from msgspec.structs import astuple
 from hockey.forecast.penalties import PenaltyBox
 from hockey.forecast.situation import REGULATION, Situation, opening_situation, situation
 from hockey.game import BLOCKED_SHOT, FACEOFF, PENALTY, PERIOD_SECONDS, SHOT, Header, Play, Side
-from hockey.lineup import DEFENCEMAN, Lineup
+from hockey.lineup import DEFENCEMAN, NOBODY, Lineup
 from hockey.rink import BLUE_LINE, GOAL_LINE
 from hockey.scoreboard import Scoreboard
 from hockey.vocabulary import OPENING, UNKNOWN, Era, Vocabulary
@@ -131,7 +131,8 @@ class Features:
     """Follows one game. `step` takes its plays in game order.
 
     `edge` is the home team's before the game. `starters` is what each goalie adds to it on turning
-    out to be the one who starts. `records` are the roster's, from `History`.
+    out to be the one who starts. `records` are the roster's, from `History`. Without `scorers`,
+    nothing is kept for judging who scores next.
     """
 
     def __init__(
@@ -141,6 +142,7 @@ class Features:
         edge: float = 0.0,
         starters: Mapping[str, float] | None = None,
         records: np.ndarray | None = None,
+        scorers: bool = True,
     ) -> None:
         self.board = Scoreboard(header.rules, rink=header.rink)
         self._box = PenaltyBox(header.rules)
@@ -149,14 +151,16 @@ class Features:
         index, on_goal = league.index if league else UNKNOWN, header.coverage == "on_goal"
         self._game = _pack_game(*astuple(GameColumns(index, self._era.season, on_goal)))
         self._opening = self._situation = _pack_situation(*astuple(opening_situation(header.rules)))
-        self._standard, self._regulation = header.rink.standard, header.rules.regulation
+        self._odd_rink = None if header.rink.is_standard else header.rink
+        self._regulation = header.rules.regulation
         self._has_xg = header.has_xg
         self._edge = self._pregame_edge = edge
         self._starters = starters or {}
         self._actions = vocabulary.action_index
         self._shot_types = vocabulary.shot_type_index
         self.players = league.players if league else {}  # whom the model knows
-        self.lineup = Lineup(header, self.players, records)
+        self._scorers = scorers
+        self.lineup = Lineup(header, self.players, records) if scorers else NOBODY
         self._positions = {player.id: player.position for player in header.roster}
         self._goalies: dict[Side | None, str] = {}  # by the team that shoots at him
         self.steps = self._second = self._period = 0
@@ -223,7 +227,7 @@ class Features:
         if play.x is None or play.y is None:
             x, y = TYPICAL_SHOT if shot else (0.0, 0.0)
         else:
-            x, y = self._standard(play.x, play.y)
+            x, y = self._odd_rink.standard(play.x, play.y) if self._odd_rink else (play.x, play.y)
         if shot:
             shot_type = self._shot_types.get(play.detail, 1)
             if play.goalie:
@@ -231,7 +235,7 @@ class Features:
                     self._edge += self._starters.get(play.goalie, 0.0)
                 self._goalies[side] = play.goalie
             if self._has_xg(SHOT, period):
-                chance = _pack_shot(*astuple(self._chance(play, now, sign, x, y)))
+                chance = self._chance(play, now, sign, x, y)
         full, gap, self._second = self._regulation, now - self._second, now
         columns = _pack_play(  # as PlayColumns has them
             action, shot_type, REWARDS[play.outcome], self.players.get(play.player or "", UNKNOWN),
@@ -240,7 +244,8 @@ class Features:
             extra_attacker, period > rules.periods and rules.is_shootout(period), self._edge,
         )  # fmt: skip
         if sign:
-            self.lineup.step(play, now, skaters + empty_net - opponents - extra_attacker, x, y)
+            if self._scorers:
+                self.lineup.step(play, now, skaters + empty_net - opponents - extra_attacker, x, y)
             if kind != PENALTY and (shot or play.x is not None):
                 # A miss borrows the opening's index, which no earlier play has.
                 touched = OPENING if play.outcome == "missed" else action
@@ -259,7 +264,7 @@ class Features:
             self._end, self._end_since = end, touch.second
         self._earlier, self._last = self._last, touch
 
-    def _chance(self, play: Play, now: int, sign: int, x: float, y: float) -> ShotColumns:
+    def _chance(self, play: Play, now: int, sign: int, x: float, y: float) -> bytes:
         """The rink is mirrored so that every shot comes from positive y."""
         last, earlier, faceoff = self._last, self._earlier, self._faceoff
         attempt = self._attempt[sign]
@@ -274,36 +279,38 @@ class Features:
             depth = GOAL_LINE - sign * attempt.x
             attempt_distance = hypot(depth, attempt.y)
             turn = abs(angle - degrees(atan2(mirror * attempt.y, depth)))
-        return ShotColumns(
-            rated=1,
-            goalie=self.players.get(self._goalies.get(play.side, ""), UNKNOWN),
-            last_kind=2 * last.kind + (last.sign == sign),
-            earlier_kind=2 * earlier.kind + (earlier.sign == sign),
-            seasons_ago=self._era.seasons_ago,
-            years_stale=self._era.years_stale,
-            defenceman=DEFENCEMAN.get(self._positions.get(play.player or ""), 0.0),
-            penalty_shot=play.penalty_shot,
-            distance=hypot(GOAL_LINE - x, y),
-            angle=angle,
-            width=width,
-            period_clock=play.clock * PERIOD_SECONDS / self.board.rules.period_seconds,
-            last_gap=last_gap,
-            last_x=sign * last.x,
-            last_y=mirror * last.y,
-            last_travel=travel,
-            last_speed=travel / (last_gap + 1),
-            same_player=play.player is not None and play.player == last.player,
-            earlier_gap=min(now - earlier.second, LONG_AGO),
-            earlier_x=sign * earlier.x,
-            since_attempt=since_attempt,
-            attempt_distance=attempt_distance,
-            turn=turn,
-            turn_speed=turn / (since_attempt + 1),
-            attempts=self._attempts[sign],
-            since_faceoff=min(now - faceoff.second, LONG_AGO),
-            faceoff_x=sign * faceoff.x,
-            faceoff_won=faceoff.sign == sign,
-            since_strength=min(now - self._men_since, LONG_AGO),
-            men_before=sign * self._men_before,
-            pressure=now - self._end_since if self._end == sign else -1,
+        earlier_gap, since_faceoff = now - earlier.second, now - faceoff.second
+        since_strength = now - self._men_since
+        return _pack_shot(  # as ShotColumns has them
+            1,
+            self.players.get(self._goalies.get(play.side, ""), UNKNOWN),  # goalie
+            2 * last.kind + (last.sign == sign),
+            2 * earlier.kind + (earlier.sign == sign),
+            self._era.seasons_ago,
+            self._era.years_stale,
+            DEFENCEMAN.get(self._positions.get(play.player or ""), 0.0),
+            play.penalty_shot,
+            hypot(GOAL_LINE - x, y),  # distance
+            angle,
+            width,
+            play.clock * PERIOD_SECONDS / self.board.rules.period_seconds,  # period_clock
+            last_gap,
+            sign * last.x,
+            mirror * last.y,
+            travel,
+            travel / (last_gap + 1),  # last_speed
+            play.player is not None and play.player == last.player,
+            earlier_gap if earlier_gap < LONG_AGO else LONG_AGO,
+            sign * earlier.x,
+            since_attempt,
+            attempt_distance,
+            turn,
+            turn / (since_attempt + 1),  # turn_speed
+            self._attempts[sign],
+            since_faceoff if since_faceoff < LONG_AGO else LONG_AGO,
+            sign * faceoff.x,
+            faceoff.sign == sign,  # faceoff_won
+            since_strength if since_strength < LONG_AGO else LONG_AGO,
+            sign * self._men_before,
+            now - self._end_since if self._end == sign else -1,  # pressure
         )

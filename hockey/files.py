@@ -7,6 +7,8 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
@@ -15,6 +17,7 @@ from hockey.errors import RinkcastError
 T = TypeVar("T")
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 DAMAGED = (EOFError, lzma.LZMAError, zlib.error)
+PART = 2**20  # characters; a read sets aside room for all that it is asked for
 
 
 def suffix_of(path: Path) -> str:
@@ -30,7 +33,8 @@ def open_text(path: Path) -> TextIO:
 def parse_file(path: Path, max_bytes: int, parse: Callable[[str], T]) -> T:
     try:
         with open_text(path) as file:
-            if path.stat().st_size > max_bytes or len(text := file.read(max_bytes + 1)) > max_bytes:
+            parts = islice(iter(partial(file.read, PART), ""), max_bytes // PART + 1)
+            if path.stat().st_size > max_bytes or len(text := "".join(parts)) > max_bytes:
                 raise RinkcastError(f"larger than the limit of {max_bytes >> 20} MiB")
         return parse(text)
     except UnicodeDecodeError:

@@ -135,8 +135,6 @@ class Header(Record, frozen=True):
 
     def spot(self, play: "Play") -> tuple[float | None, float | None]:
         """A play's x and y as they are published: in feet, on the standard rink."""
-        if self.rink.is_standard:
-            return play.x, play.y
         x, y = self.rink.standard(play.x or 0.0, play.y or 0.0)
         return None if play.x is None else x, None if play.y is None else y
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from hockey.forecast.history import ENTRY
 from hockey.forecast.ratings import NEWCOMER_GOALS
-from hockey.game import BLOCKED_SHOT, PENALTY, SHOT, SIDES, Header, Play, Player
+from hockey.game import BLOCKED_SHOT, PENALTY, SHOT, SIDES, Header, Play, Player, Team
 from hockey.rink import GOAL_LINE
 from hockey.vocabulary import UNKNOWN
 
@@ -101,3 +101,6 @@ def _form(records: np.ndarray, back: np.ndarray) -> np.ndarray:
     rates = sums / sums[..., :1] / USUAL[0]
     rates[..., 0] = sums[..., 0] / USUAL_GAMES[:, 0]
     return np.log(rates.clip(0.01)).reshape(len(records), len(FORM))
+
+
+NOBODY = Lineup(Header(Team("", "", ""), Team("", "", "")), {})

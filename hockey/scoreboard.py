@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from hockey.game import FACEOFF, GAME_END, PERIOD_END, Play, Rules, Side
@@ -163,13 +163,12 @@ def strength(play: Play) -> Strength:
 def skaters(play: Play) -> str:
     """Such as `5v4`, with the acting team's first, or the home team's if none acts."""
     home, away = play.home_skaters, play.away_skaters
-    return (
-        "1v0"
-        if play.penalty_shot
-        else f"{away}v{home}"
-        if play.side == "away"
-        else f"{home}v{away}"
-    )
+    if play.penalty_shot:
+        return "1v0"
+    return _against(away, home) if play.side == "away" else _against(home, away)
+
+
+_against = cache("{}v{}".format)
 
 
 class ClockFaces(dict[tuple[int, int], tuple[str, str]]):

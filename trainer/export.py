@@ -50,13 +50,14 @@ def write_bundle(out: Path, contents: Contents) -> Bundle:
     """`out` appears whole or not at all, and only once its graph has reproduced the network."""
     network, vocabulary, rates, histories, players, profiles, usual, training = contents
     sample = _sample(network.eval(), vocabulary)
+    rows, state = (torch.from_numpy(sample[name]) for name in ("rows", "state"))
     styles = {name: part.astype(np.float16) for name, part in profiles._asdict().items()}
     index = {league.name: league.index for league in vocabulary.leagues}
     styles |= {f"{index[league]}.{group}": counts for (league, group), counts in usual.items()}
     packed = [history.pack(str(index)) for index, history in enumerate(histories)]
     files = {
         layout.WEIGHTS: save(network.state_dict()),
-        layout.GRAPH: network.to_onnx(*(torch.from_numpy(sample[n]) for n in ("rows", "state"))),
+        layout.GRAPH: network.to_onnx(rows, state, sparing=True),
         **_side_graphs(network),
         layout.VOCABULARY: msgspec.json.encode(vocabulary),
         layout.PLAYERS: msgspec.json.encode(players),

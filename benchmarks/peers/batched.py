@@ -3,12 +3,12 @@
 Its mode: `latency` or `throughput`.
 """
 
-import gc
 import sys
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 from engines.model import Model
+from hockey.memory import tune_memory
 from streaming import wire
 from streaming.kafka.cluster import Cluster
 from streaming.kafka.topics import partition_of
@@ -28,8 +28,7 @@ plays = cluster.name("plays")
 count = len(consumer.list_topics(plays).topics[plays].partitions)
 consumer.assign([TopicPartition(plays, number, OFFSET_BEGINNING) for number in range(count)])
 scorer, games = Scorer(Model.load()), {}
-gc.freeze()
-gc.set_threshold(100_000)  # as in the worker
+tune_memory()  # as in the worker
 
 while True:
     if not (first := consumer.poll(1)):

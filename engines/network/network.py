@@ -4,6 +4,7 @@ import copy
 import io
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import torch
 from safetensors.torch import load
@@ -93,16 +94,21 @@ class Network(nn.Module):
             )
         return graph.getvalue()
 
-    def to_onnx(self, rows: Tensor, state: Tensor) -> bytes:
+    def to_onnx(self, rows: Tensor, state: Tensor, sparing: bool = False) -> bytes:
         """The graph for any number of games. Traced on one play, it takes one, and has no loop."""
         games = {0: "games"}
         plays = {1: "games"} | ({0: "plays"} if len(rows) > 1 else {})
         axes = {"rows": plays, "state": games, "outputs": plays, "new_state": games}
         inputs = {"rows": rows, "state": state}
-        return self.export(Network.forward, inputs, ["outputs", "new_state"], axes)
+        return self.export(
+            partial(Network.forward, sparing=sparing), inputs, ["outputs", "new_state"], axes
+        )
 
-    def forward(self, rows: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """[T, B, COLUMNS] and a packed `State`, to the packed `Outputs` and the new state."""
+    def forward(self, rows: Tensor, state: Tensor, sparing: bool = False) -> tuple[Tensor, Tensor]:
+        """[T, B, COLUMNS] and a packed `State`, to the packed `Outputs` and the new state.
+
+        `sparing` works xG out for shots alone, in shapes that vary, which no CUDA graph can hold.
+        """
         if missing := len(COLUMNS) - self.sizes.columns:  # an earlier format has fewer
             rows = F.pad(rows, (0, missing))
         width, z = self.sizes.memory, self.sizes.latents[-1]
@@ -110,15 +116,25 @@ class Network(nn.Module):
         # cuDNN refuses slices of the state, though the CPU takes them.
         context, (h, c) = self.encoder(rows, (h[None].contiguous(), c[None].contiguous()))
 
-        # One pass of the ladder over each play twice: as it ended, and with that masked for xG.
-        twice = zip(context, self.encoder.masked(context), strict=True)
-        posterior = self.ladder(Context(*map(torch.cat, twice))).posteriors[-1]
-        both = torch.cat(posterior, 1).reshape(2, -1, 2 * z)
-        embedding, masked = both[0], both[1, :, :z]
-
         flat, games = rows.reshape(-1, len(COLUMNS)), rows.shape[1]
-        logits = self.xg(flat, masked, context.state[:, -width:])
-        xg = (logits.sigmoid() * column(flat, "rated")).reshape(-1, games)
+        shots, rated = context, flat
+        if sparing:  # the first row too, so that no tensor is empty
+            at = F.pad(column(flat, "rated").nonzero()[:, 0], (1, 0))
+            shots, rated = context.take(at), flat[at]
+
+        # One pass of the ladder over plays as they ended, and again with that masked for xG.
+        twice = zip(context, self.encoder.masked(shots), strict=True)
+        both = torch.cat(self.ladder(Context(*map(torch.cat, twice))).posteriors[-1], 1)
+        if sparing:
+            embedding, masked = both[: flat.shape[0]], both[flat.shape[0] :, :z]
+        else:
+            both = both.reshape(2, -1, 2 * z)
+            embedding, masked = both[0], both[1, :, :z]
+
+        xg = self.xg(rated, masked, shots.state[:, -width:]).sigmoid() * column(rated, "rated")
+        if sparing:
+            xg = column(flat, "rated").scatter(0, at, xg)
+        xg = xg.reshape(-1, games)
         edge, form = self.edge(rows, xg, form[:, 0])
         outputs = [embedding.reshape(-1, games, 2 * z), xg[..., None], edge[..., None]]
         return torch.cat(outputs, 2), torch.cat([h[0], c[0], form[:, None], edge[-1, :, None]], 1)

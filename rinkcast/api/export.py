@@ -30,7 +30,9 @@ def write_tables(tables: Iterable[pa.Table], path: Path) -> None:
             return
         first = next(groups := _grouped(tables))
         texts = [field.name for field in first.schema if field.type == pa.string()]
-        options = {"compression": "zstd", "use_dictionary": texts}
+        # Nobody looks for rows by a place in a vector.
+        sought = [name for name in first.column_names if not name[-1].isdigit()]
+        options = {"compression": "zstd", "use_dictionary": texts, "write_statistics": sought}
         with pyarrow.parquet.ParquetWriter(file, first.schema, **options) as writer:
             for table in chain([first], groups):
                 writer.write_table(table)

@@ -1,12 +1,11 @@
 """Scoring game files a share at a time: on every core if there are many, and always in order."""
 
-import gc
 import multiprocessing
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +18,7 @@ from engines.runtimes.choice import start
 from hockey.feeds import Sources, game_files, read_file
 from hockey.forecast.odds import report_unmatched, with_odds
 from hockey.game import Game
+from hockey.memory import tune_memory
 from hockey.progress import progress_bar
 
 T = TypeVar("T")
@@ -76,9 +76,14 @@ def _shared_out(files: list[Path]) -> list[Share]:
 
 
 def _do(work: Work[Any], share: Share, model: Model, odds: Odds) -> Done:
-    files = [*map(read_file, share)]
-    games = (with_odds(game, odds) for game in chain.from_iterable(files))
-    return [[game.id for game in file] for file in files], [*work(games, model)]
+    ids: list[list[str]] = []
+
+    def games() -> Iterator[Game]:  # each is scored while it is still in the processor's cache
+        for held in map(read_file, share):
+            ids.append([game.id for game in held])
+            yield from (with_odds(game, odds) for game in held)
+
+    return ids, [*work(games(), model)]
 
 
 def _here(
@@ -115,8 +120,7 @@ def _begin(path: Path, files: Mapping[str, bytes], odds: Odds) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
     bundle = Bundle(path, files)
     _given = Model(bundle, start(bundle, "onnx")), odds
-    gc.freeze()
-    gc.set_threshold(100_000)  # its objects die young, and by their reference counts
+    tune_memory()
 
 
 def _do_as_given(work: Work[Any], share: Share) -> Done:

@@ -1,13 +1,14 @@
 """Scored games as a table with a row for each play."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from msgspec.structs import astuple
 
 from engines.model import Model
 from hockey.forecast.chain import LIKELIEST, MARGIN
@@ -15,7 +16,6 @@ from hockey.game import Game
 from hockey.scoreboard import skaters, strength
 from hockey.vocabulary import game_date
 from streaming.records import ShotFacts
-from streaming.scoring.captions import About
 from streaming.scoring.offline import DECIMALS, run_games
 from streaming.scoring.stretch import Round
 from streaming.wire import VERSION
@@ -23,6 +23,10 @@ from streaming.wire import VERSION
 TEXT, WHOLE, REAL = pa.string(), pa.int32(), pa.float32()
 MARGINS = [f"margin_{n}".replace("-", "minus_") for n in range(-MARGIN, MARGIN + 1)]
 PLACES = [f"score_{place + 1}" for place in range(LIKELIEST)]
+OWN_FIELDS = (
+    *("period", "clock", "rank", "action", "outcome", "side", "player", "opponent"),
+    *("home_skaters", "away_skaters"),
+)
 
 
 def schema(model: Model) -> pa.Schema:
@@ -61,12 +65,6 @@ def play_tables(games: Iterable[Game], model: Model) -> Iterator[pa.Table]:
         yield layout.empty_table()
 
 
-def _across(structs: Iterable[Any], names: Sequence[str]) -> dict[str, Sequence[Any]]:
-    return dict.fromkeys(names, ()) | dict(
-        zip(names, zip(*map(astuple, structs), strict=True), strict=False)
-    )
-
-
 class _Columns:
     def __init__(self, round: Round, model: Model, layout: pa.Schema) -> None:
         self._stretches, self._predictions = round
@@ -76,14 +74,18 @@ class _Columns:
         self._rows = np.concatenate(
             [np.arange(one.until - len(one.plays), one.until) for one in round.stretches]
         )
-        self._games = np.repeat(
-            np.arange(len(round.stretches)), [len(one.plays) for one in round.stretches]
-        )
+        lengths = [len(one.plays) for one in round.stretches]
+        self._games = np.repeat(np.arange(len(lengths)), lengths)
+        self._firsts = [*accumulate(lengths, initial=0)]
         self._made: dict[str, pa.Array] = {}
 
     def table(self) -> pa.Table:
-        for add in (self._of_games, self._of_plays, self._shots, self._forecasts, self._embeddings):
-            add()
+        self._of_games()
+        self._of_plays()
+        self._captions()
+        self._shots()
+        self._forecasts()
+        self._embeddings()
         return pa.table([self._made[name] for name in self._layout.names], self._layout)
 
     def _add(self, name: str, values: Any, missing: np.ndarray | None = None) -> pa.Array:
@@ -113,42 +115,47 @@ class _Columns:
 
     def _of_plays(self) -> None:
         plays, made = self._plays, self._made
-        abouts = chain.from_iterable(one.captioned(self._model.id)[1] for one in self._stretches)
-        for name, values in _across(abouts, About.__struct_fields__).items():
-            if name in self._layout.names and name not in made:
-                self._add(name, values)
-        self._add("rank", [play.rank for play in plays])
-        self._add("home_skaters", [play.home_skaters for play in plays])
-        self._add("away_skaters", [play.away_skaters for play in plays])
-        self._add("opponent", [play.opponent for play in plays])
+        for name in OWN_FIELDS:
+            self._add(name, [*map(attrgetter(name), plays)])
+        self._add("play", [play.id for play in plays])
         self._add("strength", [play.side and strength(play) for play in plays])
         self._add("skaters", [*map(skaters, plays)])
         at_home = pc.equal(made["side"], "home")
         made["team"] = pc.if_else(at_home, made["home"], made["away"])
         made["opposing_team"] = pc.if_else(at_home, made["away"], made["home"])
-        spots: list[tuple[float | None, float | None]] = []
-        positions, opponents, assists = [], [], {}
-        for stretch in self._stretches:
-            header, name_of = stretch.captions.header, stretch.captions.names.get
-            roster: dict[str | None, str | None] = {one.id: one.position for one in header.roster}
-            for row, play in enumerate(stretch.plays, len(spots)):
-                if play.assists:
-                    first, second, *_ = *play.assists, None
-                    assists[row] = first, name_of(first), second, name_of(second)
-            spots += map(header.spot, stretch.plays)
-            positions += [roster.get(play.player) for play in stretch.plays]
-            opponents += [name_of(play.opponent) for play in stretch.plays]
-        self._add("x", [x for x, _ in spots])
-        self._add("y", [y for _, y in spots])
-        self._add("position", positions)
-        self._add("opponent_name", opponents)
-        names = "assist_1", "assist_1_name", "assist_2", "assist_2_name"
-        self._add_sparse(
-            [*assists],
-            {name: [one[at] for one in assists.values()] for at, name in enumerate(names)},
-        )
 
-    def _add_sparse(self, rows: Any, columns: dict[str, Sequence[Any]]) -> None:
+    def _captions(self) -> None:
+        """What a play's header and scoreboard say of it."""
+        columns: defaultdict[str, list[Any]] = defaultdict(list)
+        goals = {}
+        for stretch, first in zip(self._stretches, self._firsts, strict=False):
+            plays, captions = stretch.plays, stretch.captions
+            header, name_of = captions.header, captions.names.get
+            roster: dict[str | None, Any] = {one.id: one.position for one in header.roster}
+            faces = [captions.faces[play.period, play.clock] for play in plays]
+            spot = attrgetter("x", "y") if header.rink.is_standard else header.spot
+            spots = [*map(spot, plays)]
+            for names, pairs in (
+                (("period_name", "time_left"), faces),
+                (("home_score", "away_score"), stretch.scores),
+                (("x", "y"), spots),
+            ):
+                for at, name in enumerate(names):
+                    columns[name] += map(itemgetter(at), pairs)
+            columns["position"] += [roster.get(play.player) for play in plays]
+            columns["player_name"] += [name_of(play.player) for play in plays]
+            columns["opponent_name"] += [name_of(play.opponent) for play in plays]
+            for row, play in enumerate(plays, first):
+                if play.assists:
+                    one, two, *_ = *play.assists, None
+                    goals[row] = one, name_of(one), two, name_of(two)
+        for name, values in columns.items():
+            self._add(name, values)
+        parts = "assist_1", "assist_1_name", "assist_2", "assist_2_name"
+        assists = {name: [one[at] for one in goals.values()] for at, name in enumerate(parts)}
+        self._add_sparse([*goals], assists)
+
+    def _add_sparse(self, rows: Any, columns: dict[str, list[Any]]) -> None:
         """Null but in these rows."""
         places = np.full(len(self._rows), -1)
         places[rows] = np.arange(len(rows))
@@ -158,8 +165,8 @@ class _Columns:
 
     def _shots(self) -> None:
         shots = {row: shot for stretch in self._stretches for row, shot in stretch.shots.items()}
-        facts = _across(shots.values(), ShotFacts.__struct_fields__)
-        own = {name: values for name, values in facts.items() if name not in self._made}
+        names = set(ShotFacts.__struct_fields__) - self._made.keys()
+        own = {name: [*map(attrgetter(name), shots.values())] for name in names}
         self._add_sparse(self._rows.searchsorted([*shots]), own)
 
     def _forecasts(self) -> None:

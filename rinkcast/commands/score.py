@@ -22,14 +22,13 @@ def score(
     out: Path | None,
 ) -> None:
     """Print the worker's records for game files as JSON lines, with no Kafka."""
-    import gc
-
     from hockey.feeds import game_files
+    from hockey.memory import tune_memory
     from rinkcast.api.shares import scored
     from streaming.scoring.offline import json_lines
 
     game_files(paths)  # a missing file is named before anything else is said
-    gc.set_threshold(100_000)  # records die young, and by their reference counts
+    tune_memory()
     if out:
         from rinkcast.api.export import write_tables
         from rinkcast.api.table import play_tables

@@ -1,5 +1,6 @@
 """What goes into output records beside the model's numbers."""
 
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -39,15 +40,20 @@ class Captions:
     def __init__(self, header: Header, model: Model) -> None:
         self.header, self.model_date = header, model.bundle.last_date(header)
         self.names: dict[str | None, str] = {player.id: player.name for player in header.roster}
-        self._faces = clock_faces(header.rules)
+        self.faces = clock_faces(header.rules)
+
+    @cached_property
+    def in_full(self) -> Raw:
+        """The header, defaults and all."""
+        header = self.header
         parts = {name: asdict(getattr(header, name)) for name in ("home", "away", "rules", "rink")}
         roster = [asdict(player) for player in header.roster]
-        self.in_full = Raw(encode(asdict(header) | parts | {"roster": roster}))  # defaults and all
+        return Raw(encode(asdict(header) | parts | {"roster": roster}))
 
     def scoreline(self, period: int, clock: int, score: tuple[int, int]) -> tuple[Any, ...]:
         """The fields that `Scoreline` adds."""
         teams = self.header.home.abbrev, self.header.away.abbrev
-        return period, clock, *self._faces[period, clock], *teams, *score
+        return period, clock, *self.faces[period, clock], *teams, *score
 
     def about(
         self,
@@ -58,7 +64,7 @@ class Captions:
         scores: list[tuple[int, int]],
         revs: list[int],
     ) -> list[Any]:
-        faces, name_of = self._faces, self.names.get
+        faces, name_of = self.faces, self.names.get
         home, away = self.header.home.abbrev, self.header.away.abbrev
         # Spelt out, since unpacking tuples into a call takes twice as long.
         return [

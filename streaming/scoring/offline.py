@@ -21,7 +21,7 @@ ROWS_AT_ONCE = 8192
 
 def run_games(games: Iterable[Game], model: Model) -> Iterator[Round]:
     """A few games at a time. Each is one stretch."""
-    scorer = Scorer(model, DECIMALS, corrected=False)
+    scorer = Scorer(model, DECIMALS, live=False)
     for game in games:
         changes = Changes(wire.VERSION, game.id, 0, game.header, tuple(game.plays))
         scorer.apply(GameState(game.id, 0), changes, rev=0)

@@ -60,14 +60,15 @@ class Scorer:
         model: Model,
         decimals: int | None = None,
         tally: Tally | None = None,
-        corrected: bool = True,
+        live: bool = True,
     ) -> None:
-        """Games that are never `corrected` need no waymarks."""
+        """Games that are not `live` are never corrected, and have no `game` record."""
         self.model, self.packer = model, Packer(model, decimals)
         self.tally = tally or Tally()
         self.rows = 0  # waiting for `flush`
         self.behind: dict[GameState, Arrears] = {}  # waiting for `advance`, in turn
-        self._first_waymark = FIRST_WAYMARK if corrected else NO_MORE
+        self._first_waymark = FIRST_WAYMARK if live else NO_MORE
+        self._live = live
         self._rounds: list[list[Stretch]] = []
         self._latest: dict[GameState, Stretch] = {}
         self._last_of: dict[str, Stretch] = {}  # of any run of the game
@@ -192,6 +193,8 @@ class Scorer:
                 if row >= news:
                     tally.xg += xg[row]
                     tally.goals += play.outcome == "goal"
+        if not self._live:
+            return home_xg, away_xg
         read, known = self.model.actions, stretch.features.players
         fresh = plays[len(plays) - stretch.news :]
         acted = [one.player in known for one in fresh if one.player and one.action in read]
@@ -234,7 +237,8 @@ class Scorer:
             game.features = mark.features.copy()
             stretch = self._begin(game, mark.memory)
         else:
-            game.features, game.captions = self.model.features(header), Captions(header, self.model)
+            game.features = self.model.features(header, self._live)
+            game.captions = Captions(header, self.model)
             stretch = self._begin(game, Memory(self.model.initial_state()))
             stretch.rows.append(game.features.opening())
             self.rows += 1

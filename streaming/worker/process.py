@@ -1,7 +1,6 @@
 """A worker's life: starting Faust, following its rebalances, and stopping."""
 
 import asyncio
-import gc
 import os
 from collections.abc import AsyncIterable, Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
@@ -14,6 +13,7 @@ from faust.types import TP
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from engines.model import Model
+from hockey.memory import tune_memory
 from streaming.kafka.cluster import Cluster, Unreachable
 from streaming.kafka.producer import BATCH_BYTES
 from streaming.kafka.topics import SCORING, ensure_topics
@@ -70,8 +70,7 @@ class Worker:
             app = App(self._cluster, self._feed, self._lease)
             try:
                 await self._assemble(app, rollout, counts, stack)
-                gc.freeze()
-                gc.set_threshold(100_000)  # records die young, and by their reference counts
+                tune_memory()
                 await app.start()
                 await app.wait_until_stopped()
                 raise RuntimeError(f"Faust stopped: {app.crash_reason!r}")

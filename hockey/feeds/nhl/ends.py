@@ -6,6 +6,8 @@ from hockey.feeds.nhl.poll import OUTCOMES, Details, Event
 from hockey.game import Side
 from hockey.rink import BLUE_LINE
 
+ZONES: dict[str | None, int] = {"O": 1, "D": -1}
+
 
 class Ends:
     """Which way the home team attacks, from the plays so far.
@@ -42,7 +44,7 @@ class Ends:
 
     def _weigh(self, event: Event, details: Details, attack: int) -> None:
         """Count a play in an end zone. `attack` is its vote if that is its team's attacking end."""
-        zone = {"O": 1, "D": -1}.get(details.zone_code or "", 0)
+        zone = ZONES.get(details.zone_code, 0)
         shot = event.type_desc_key in OUTCOMES
         if zone and self.fresh:
             # Zones that deny the change of ends are believed only until a shot speaks against them.

@@ -1,5 +1,8 @@
 """The NHL's play-by-play JSON. Every quirk of the feed ends in this folder."""
 
+from functools import lru_cache
+from math import copysign
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -50,12 +53,11 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str, file_name: str = "") -> list[Game]:
-    game = to_game(poll := parse(text))
+    game, board = _read(poll := parse(text))
     score = poll.home_team.score, poll.away_team.score
-    if poll.game_state in FINISHED:
+    if board:
         if not game.plays:
             raise RinkcastError(f"game {poll.id} is over and has no plays: not play-by-play")
-        board = Scoreboard(game.header.rules, game.plays)
         if board.winner and None not in score and board.score != score:
             raise RinkcastError(
                 "game {} ended {}-{}, but its plays come to {}-{}; fetch it again".format(
@@ -73,6 +75,11 @@ def parse(text: str | bytes) -> Poll:
 
 
 def to_game(poll: Poll) -> Game:
+    return _read(poll)[0]
+
+
+def _read(poll: Poll) -> tuple[Game, Scoreboard | None]:
+    """With how it ended, if the league says that it has."""
     if len(poll.plays) > MAX_PLAYS:
         raise RinkcastError(f"game {poll.id} has more than the limit of {MAX_PLAYS:,} plays")
     sides: dict[int | None, Side] = {poll.home_team.id: "home", poll.away_team.id: "away"}
@@ -82,16 +89,14 @@ def to_game(poll: Poll) -> Game:
         plays = msgspec.convert(_plays(poll, sides, header.rules), list[Play])
     except msgspec.ValidationError as error:
         raise RinkcastError(f"game {poll.id}: {error}") from error
-    return Game(str(poll.id), header, plays + _closing(poll, header.rules, plays))
+    board = Scoreboard(header.rules, plays) if poll.game_state in FINISHED else None
+    if board and plays and not board.winner:
+        plays += _closing(poll, board.copy(), plays)
+    return Game(str(poll.id), header, plays), board
 
 
-def _closing(poll: Poll, rules: Rules, plays: list[Play]) -> list[Play]:
+def _closing(poll: Poll, board: Scoreboard, plays: list[Play]) -> list[Play]:
     """The end of a finished game whose feed lists none, if the plays have all its goals."""
-    if poll.game_state not in FINISHED or not plays:
-        return []
-    board = Scoreboard(rules, plays)
-    if board.winner:
-        return []
     place = (PERIODS, PERIOD_SECONDS) if board.period <= PERIODS else (board.period, board.clock)
     end = Play("end", *place, GAME_END, rank=sum(play.place[:2] == place for play in plays))
     board.step(end)
@@ -157,12 +162,17 @@ def _header(poll: Poll, sides: dict[int | None, Side]) -> dict[str, Any]:
     }
 
 
+@lru_cache(maxsize=2 * PERIOD_SECONDS)
+def _seconds(clock: str) -> int:
+    minutes, _, seconds = clock.partition(":")
+    return int(minutes) * 60 + int(seconds)
+
+
 def _place(event: Event) -> tuple[int, int, int, int]:
     if event.period_descriptor.period_type == "SO":
         return PERIODS + 2, 0, event.sort_order, event.event_id
-    minutes, _, seconds = event.time_in_period.partition(":")
     try:
-        clock = int(minutes) * 60 + int(seconds)
+        clock = _seconds(event.time_in_period)
     except ValueError:
         raise RinkcastError(
             f"play {event.event_id}: timeInPeriod is {event.time_in_period!r}, not MM:SS"
@@ -180,14 +190,13 @@ def _plays(poll: Poll, sides: dict[int | None, Side], rules: Rules) -> list[dict
     second, rank = None, 0
     plays = []
     events = {event.event_id: event for event in poll.plays}  # of a repeated id, the last stands
-    for place, event in sorted((_place(event), event) for event in events.values()):
-        period, clock, _, _ = place
+    for place, event in sorted([(_place(one), one) for one in events.values()], key=itemgetter(0)):
+        period, clock, _, id = place
         rank = rank + 1 if (period, clock) == second else 0
         second = period, clock
         code, now = event.situation_code, rules.second(period, clock)
         strength.read(code, now)
-        play: dict[str, Any] = {"id": str(event.event_id), "period": period, "clock": clock}
-        play["rank"] = rank
+        play: dict[str, Any] = {"id": str(id), "period": period, "clock": clock, "rank": rank}
         plays.append(play)
 
         kind, details = event.type_desc_key, event.details or _NO_DETAILS
@@ -247,6 +256,7 @@ def _plays(poll: Poll, sides: dict[int | None, Side], rules: Rules) -> list[dict
                 else:
                     towards = ends.direction(period, event, details, side)
                 # A scorer's click can land just beyond the boards. Adding 0 clears a minus zero.
-                play["x"] = max(-100.0, min(100.0, towards * details.x_coord + 0.0))
-                play["y"] = max(-50.0, min(50.0, towards * details.y_coord + 0.0))
+                x, y = towards * details.x_coord + 0.0, towards * details.y_coord + 0.0
+                play["x"] = x if -100 <= x <= 100 else copysign(100, x)
+                play["y"] = y if -50 <= y <= 50 else copysign(50, y)
     return plays

@@ -3,6 +3,7 @@
 The code can stick for the rest of a game. It is believed wherever the plays so far allow it.
 """
 
+from operator import attrgetter
 from typing import NamedTuple
 
 from hockey.forecast.penalties import MINOR
@@ -11,6 +12,7 @@ from hockey.game import PERIODS, SIDES, Rules, Side, other
 ONE_ON_ONE = ("0101", "1010")  # the codes of penalty shots and shootouts
 FULL = 5
 SLACK_SECONDS = 3  # between the penalty clock and the plays'
+_OUT = attrgetter("out")
 
 
 class Sentence(NamedTuple):
@@ -36,7 +38,7 @@ class OnIce:
     def read(self, code: str | None, now: int) -> None:
         """A code is away goalie, away skaters, home skaters, home goalie. The last one stands."""
         for side, box in self._box.items():
-            if box and min(one.out for one in box) + SLACK_SECONDS < now:
+            if box and min(box, key=_OUT).out + SLACK_SECONDS < now:
                 self._box[side] = [one for one in box if one.out + SLACK_SECONDS >= now]
                 self._fields = None
         if code == self._code or not code or len(code) != 4 or {*code[1:3]} - {*"3456"}:
@@ -76,7 +78,7 @@ class OnIce:
         box = self._box[other(side)]
         minors = [one for one in box if one.minor]
         if minors and not penalty_shot and self._men(side) > self._men(other(side)):
-            box.remove(first := min(minors, key=lambda one: one.out))
+            box.remove(first := min(minors, key=_OUT))
             if first.out - now > MINOR:  # the second half of a double minor starts now
                 box.append(first._replace(out=now + MINOR))
             self._fields = None
@@ -96,7 +98,8 @@ class OnIce:
 
     def _of(self, men: dict[Side, int]) -> dict[str, int]:
         fields = {f"{side}_skaters": max(3, men[side] + self._empty[side]) for side in SIDES}
-        return fields | {f"{side}_net_empty": self._empty[side] for side in SIDES}
+        fields |= {f"{side}_net_empty": True for side in SIDES if self._empty[side]}
+        return {name: value for name, value in fields.items() if value != FULL}  # as by default
 
     def _men(self, side: Side) -> int:
         """By the code, without an extra attacker."""
