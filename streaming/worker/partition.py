@@ -7,6 +7,7 @@ import structlog
 from aiokafka import ConsumerRecord
 from msgspec.structs import replace
 
+from hockey.game import Play
 from streaming import wire
 from streaming.kafka.reader import Landmark
 from streaming.records import Changes, Gap, Gaps, Heartbeat, Rejected
@@ -31,7 +32,7 @@ WARM_LONG_GAMES, WARM_LONG_SECONDS = 2, 1800  # and these longer, as they would 
 PACED_SECONDS = 60  # a run that lasts this long is no backfill
 REMINDER_SECONDS = 600  # heartbeats expire, and a gateway that starts later must know too
 
-Arrival = tuple[ConsumerRecord, Changes]
+Arrival = tuple[ConsumerRecord, Changes, Change, Play, int]  # with its one play, and its rev
 
 
 class RunRefused(Rejection):
@@ -70,16 +71,20 @@ class PartitionGames:
         """
         # Most are a game's next play, and those that come together are taken a game at a time.
         waiting: defaultdict[str, list[Arrival]] = defaultdict(list)
+        shift, epoch = self._shift, self.epoch * EPOCH
         for record in records:
             try:
-                changes = wire.decode_input(record.key, record.value)
+                changes = wire.decode_input(record.key, value := record.value)
             except Rejection as rejection:
                 self._append(waiting, now)
                 self._reject(rejection, record, now)
                 continue
             entry = self.entries.get(changes.game)
             if entry and entry.run == changes.run and changes.is_one_play:
-                waiting[changes.game].append((record, changes))
+                kept = Change(offset := record.offset + shift, value, ())
+                waiting[entry.game].append(
+                    (record, changes, kept, changes.plays[0], epoch + offset)
+                )
             else:
                 self._append(waiting, now)
                 self._take(record, changes, now)
@@ -90,11 +95,9 @@ class PartitionGames:
 
     def _append(self, waiting: dict[str, list[Arrival]], now: float) -> None:
         for game, arrivals in waiting.items():
-            entry, shift = self.entries[game], self._shift
-            kept = [Change(one.offset + shift, one.value, ()) for one, _ in arrivals]
+            entry = self.entries[game]
+            records, changes, kept, plays, revs = map(list, zip(*arrivals, strict=True))
             size = entry.size + sum([len(change.value) for change in kept])
-            plays = [changes.plays[0] for _, changes in arrivals]
-            revs = [self.epoch * EPOCH + change.offset for change in kept]
             usual = entry.epoch == self.epoch and not entry.gaps and size <= MAX_GAME_BYTES
             new = kept[0].offset > entry.offset
             if usual and new and entry.state and self.scorer.append(entry.state, plays, revs):
@@ -103,8 +106,8 @@ class PartitionGames:
                 self._changed.add(game)
                 self._note_status(entry)
             else:
-                for record, changes in arrivals:
-                    self._take(record, changes, now)
+                for record, one in zip(records, changes, strict=True):
+                    self._take(record, one, now)
         waiting.clear()
 
     def _take(self, record: ConsumerRecord, changes: Changes, now: float) -> None:

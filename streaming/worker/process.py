@@ -15,7 +15,6 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, w
 from engines.model import Model
 from hockey.memory import tune_memory
 from streaming.kafka.cluster import Cluster, Unreachable
-from streaming.kafka.producer import BATCH_BYTES
 from streaming.kafka.topics import SCORING, ensure_topics
 from streaming.listener import listening
 from streaming.models.notes import notes_in
@@ -33,6 +32,9 @@ from streaming.worker.supervisor import Supervisor
 from streaming.worker.turns import Fetch, Turns
 
 log = structlog.get_logger()
+
+# Under Kafka's default limit of a MiB. A partition's second batch has to wait for its first.
+BATCH_BYTES = 900 * 1024
 
 STOP_SECONDS = 10.0
 LOADING_SECONDS = 900.0

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.protocol.fetch import FetchRequest
 
-FETCH_BYTES = 128 * 1024  # for each partition
-TURN_BYTES = 128 * 1024  # of a flooded partition: about 800 plays, or 15 ms of work
+FETCH_BYTES = 320 * 1024  # for each partition, and a turn if all of them are flooded
+TURN_BYTES = 96 * 1024  # if some are not: about 600 plays, or 20 ms of work
 LIVE_BYTES = 16 * 1024  # a partition with no more than this waiting is not flooded
 RECORD_BYTES = 20  # that even an empty one counts for
-UNPACKED_RECORDS = 2048
+UNPACKED_RECORDS = 4096
 # A broker answers one fetch at a time, so one that leaves a partition out must come back soon.
 LONG_POLL_MS, SHORT_POLL_MS = 250, 5
 
@@ -34,6 +34,7 @@ class Turns:
         """It has started, and is in no group."""
         self._consumer, self._fetcher = consumer, consumer._fetcher
         self._waiting: Records = {}  # in turn
+        self._flooded: set[TopicPartition] = set()  # when they were last heard from
         self._troubled, self._seeks, self._floods_turn = False, 0, False
         fetcher, send = self._fetcher, consumer._client.send
         plan = fetcher._get_actions_per_node
@@ -50,13 +51,12 @@ class Turns:
 
         consumer._client.send, fetcher._get_actions_per_node = send_and_watch, plan_fetches
         fetcher._max_partition_fetch_bytes = FETCH_BYTES
-        fetcher._prefetch_backoff = (
-            SHORT_POLL_MS / 1000
-        )  # for which unread records stop all fetches
+        # For this long, records that lie unread stop all fetches.
+        fetcher._prefetch_backoff = SHORT_POLL_MS / 1000
 
     def seek(self, offsets: Offsets) -> int:
         """Read these partitions alone, from here on. Gives the `seeks` of their fetches."""
-        self._waiting = {}
+        self._waiting, self._flooded = {}, set()
         if offsets.keys() != self._consumer.assignment():
             self._consumer.unsubscribe()
             if offsets:
@@ -83,11 +83,13 @@ class Turns:
         waiting = self._waiting
         quiet = [part for part, records in waiting.items() if _fitting(records, LIVE_BYTES) is None]
         flooded = next((part for part in waiting if part not in quiet), None)
+        self._flooded = (self._flooded | waiting.keys()) - {*quiet} if waiting else set()
         if flooded is None or (quiet and not self._floods_turn):
             self._floods_turn = flooded is not None
             return {part: waiting.pop(part) for part in quiet}
         records, self._floods_turn = waiting.pop(flooded), False
-        count = _fitting(records, TURN_BYTES) or len(records)
+        alone = self._flooded >= self._consumer.assignment()  # no other would be held up
+        count = _fitting(records, FETCH_BYTES if alone else TURN_BYTES) or len(records)
         if rest := records[count:]:
             waiting[flooded] = rest
         return {flooded: records[:count]}
