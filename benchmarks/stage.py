@@ -1,11 +1,12 @@
 """What the benchmarks share: real games, a broker, and the two stopwatches."""
 
 import asyncio
+import io
 import itertools
 import logging
 import os
 import signal
-import statistics
+import subprocess
 import sys
 import tarfile
 import tempfile
@@ -32,6 +33,7 @@ from tests.night import OwnBroker
 from tests.rig import Rig
 
 PARTITIONS = 8
+RELEASE, RELEASE_COMMIT = "0.1.0", "589567c"
 _names = itertools.count(1_000_000)
 
 structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
@@ -53,6 +55,16 @@ def unpack_season(folder):
     with season_archive() as archive:
         archive.extractall(folder, filter="data")
     return folder
+
+
+def release(folder):
+    """The source of the last release, from this clone's history. Its programs run from there."""
+    if not (source := folder / RELEASE).exists():
+        command = ["git", "archive", RELEASE_COMMIT]
+        packed = subprocess.check_output(command, cwd=Path(__file__).parents[1])
+        with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+            archive.extractall(source, filter="data")
+    return source
 
 
 def renamed(games):
@@ -137,14 +149,16 @@ def throughput(rig, process, games, seconds=60):
     return uvloop.run(measure())
 
 
-def delays(rig, records, rate, feed=None, during=None):
+def delays(rig, records, rate, feed=None, during=None, last_only=False):
     """For each play sent at a steady rate, the milliseconds until its forecast came back.
 
-    `during` is called once, a fifth of the way through.
+    `during` is called once, a fifth of the way through. With `last_only`, just the last play of
+    each record is timed.
     """
     sent, waited = {}, []
     keys = {record.game.encode() for record in records}
-    total = sum(len(record.plays) for record in records)
+    timed = slice(-1 if last_only else 0, None)
+    total = sum(len(record.plays[timed]) for record in records)
 
     async def receive(consumer):
         while len(waited) < total:
@@ -158,6 +172,8 @@ def delays(rig, records, rate, feed=None, during=None):
 
     async def measure():
         async with rig.cluster.connect(AIOKafkaProducer) as producer, _forecasts(rig) as consumer:
+            used = {partition_of(record.game, PARTITIONS) for record in records}
+            consumer.assign([part for part in consumer.assignment() if part.partition in used])
             await _from_now_on(consumer)
             receiving = asyncio.create_task(receive(consumer))
             start, topic = time.perf_counter(), rig.cluster.name("plays", feed)
@@ -167,7 +183,7 @@ def delays(rig, records, rate, feed=None, during=None):
                 if during and index == len(records) // 5:
                     during()
                 key, value = record.game.encode(), wire.encode(record)
-                sent.update({(key, play.id): time.perf_counter() for play in record.plays})
+                sent.update({(key, play.id): time.perf_counter() for play in record.plays[timed]})
                 await producer.send(topic, value, key, partition_of(record.game, PARTITIONS))
             await asyncio.wait_for(receiving, 180)
 
@@ -190,5 +206,14 @@ def percentiles(waits):
     return tuple(np.percentile(waits, [50, 99]))
 
 
-def median_of(runs, measure):
-    return statistics.median(measure() for _ in range(runs))
+def spread(figures, digits=1):
+    """The median, and the least and the most."""
+    low, middle, high = (f"{one:,.{digits}f}" for one in np.percentile(figures, [0, 50, 100]))
+    return f"{middle} ({low}–{high})"
+
+
+def yardstick():
+    """The CPU time of some fixed work. On a shared host it drifts, and all else with it."""
+    began = time.process_time()
+    sum(n * n for n in range(5_000_000))
+    return time.process_time() - began

@@ -1,6 +1,7 @@
 """The worker under strain: python -m benchmarks.worker [NAME...]"""
 
 import asyncio
+import os
 import sys
 import threading
 import time
@@ -15,6 +16,7 @@ from msgspec.structs import replace
 from benchmarks import stage
 from hockey.game import MAX_PLAYS
 from streaming.kafka.producer import feed_producer
+from streaming.kafka.topics import partition_of
 from streaming.worker.partition import MAX_FINISHED
 from tests.bundles import passing_over
 from tests.feeds import changes, clean_feed
@@ -30,6 +32,10 @@ def megabytes(process):
     return psutil.Process(process.pid).memory_info().rss / 1e6
 
 
+def cpu_seconds(process):
+    return sum(psutil.Process(process.pid).cpu_times()[:2])
+
+
 def idle(new_rig, games):
     with new_rig() as rig:
         worker = rig.worker()
@@ -40,18 +46,47 @@ def idle(new_rig, games):
 
 
 def scaling(new_rig, games):
-    def seconds(some):
-        plays = sum(len(game.plays) for game in some)
-        return plays / stage.median_of(
-            RUNS, lambda: stage.throughput(rig, worker, stage.renamed(some))
-        )
+    """Of unfinished games, so that the worker has to hold them."""
 
+    def cost(some):
+        with new_rig() as rig:
+            worker = rig.worker()
+            stage.warm_up(rig, games)
+            some, before = [replace(one, plays=one.plays[:-60]) for one in some], megabytes(worker)
+            plays = sum(len(game.plays) for game in some)
+            seconds = plays / stage.throughput(rig, worker, stage.renamed(some))
+            return seconds, megabytes(worker) - before
+
+    def ratios(small, large):
+        time, memory = np.transpose([np.divide(cost(large), cost(small)) for _ in range(RUNS)])
+        return f"time {stage.spread(time)}, added memory {stage.spread(memory)}"
+
+    short, long = ([stage.lengthened(game, times) for game in games[:8]] for times in (2, 20))
+    return (
+        f"ten times the games: {ratios(games[:25], games[:250])}; the plays: {ratios(short, long)}"
+    )
+
+
+def late_correction(new_rig, games):
+    """Of a shot in the last minute of a game that is under way, until the last forecast is back."""
     with new_rig() as rig:
-        worker = rig.worker()
+        rig.worker()
         stage.warm_up(rig, games)
-        more = seconds(games[:250]) / seconds(games[:25])
-        short, long = (seconds([stage.lengthened(games[0], times)]) for times in (2, 20))
-        return f"ten times the games {more:.1f}×, ten times the plays {long / short:.1f}×"
+        waits = {}
+        for times in (1, 40):
+            whole = stage.lengthened(games[0], times).plays
+            timed = [play for play in whole if play.period <= 3 and play.action != "game_end"]
+            kept = timed[-(300 if times == 1 else MAX_PLAYS) : -times]
+            (game,) = stage.renamed([replace(games[0], plays=kept)])
+            stage.delays(rig, clean_feed(game), 20_000)
+            late = [play for play in kept if (play.period, play.clock) >= (3, 1140)]
+            fixes = [
+                changes(game, plays=(replace(late[0], detail=str(n)), kept[-1])) for n in range(30)
+            ]
+            waits[len(kept), len(late)] = stage.delays(rig, fixes, rate=4, last_only=True)
+        return "; ".join(
+            f"{n} plays, {late} in it: {stage.spread(ms)} ms" for (n, late), ms in waits.items()
+        )
 
 
 def correction(new_rig, games):
@@ -171,22 +206,55 @@ def flood(new_rig, games):
         return f"p50 {p50:.0f} ms, p99 {p99:.0f} ms, worst delay after SIGKILL {worst:.1f} s"
 
 
+def same_feed(new_rig, games):
+    """Live plays on six partitions, while another producer floods the other two."""
+
+    def on(partitions, count):
+        some = stage.renamed((games * 50)[: count * stage.PARTITIONS])
+        return [one for one in some if partition_of(one.id, stage.PARTITIONS) in partitions][:count]
+
+    found = {"a play": [], "a game": []}
+    for size in [*found] * RUNS:
+        with new_rig() as rig:
+            worker, loud = rig.worker(), on((0, 1), 1000)
+            stage.warm_up(rig, games)
+            whole = (changes(one, header=one.header, plays=tuple(one.plays)) for one in loud)
+            live = stage.by_the_clock(on(range(2, stage.PARTITIONS), 16))[:1000]
+            rig.send(*(stage.by_the_clock(loud) if size == "a play" else whole))
+            found[size].append(stage.percentiles(stage.delays(rig, live, 200)))
+            assert len(worker_events(worker, "game final")) < len(loud), "the flood ended too soon"
+    return "; ".join(
+        f"{size} to a record: p50 {stage.spread(p50)} ms, p99 {stage.spread(p99)} ms"
+        for size, rounds in found.items()
+        for p50, p99 in [zip(*rounds, strict=True)]
+    )
+
+
 def _play_season(rig, worker, games):
-    for _ in range(1400 // 200):
-        batch = stage.renamed(games[:200])
-        rig.send(*(changes(game, header=game.header, plays=tuple(game.plays)) for game in batch))
-        last = f'"game": "{batch[-1].id}"'
-        wait_for(lambda last=last: last in worker.log.read_text()[-100_000:])
+    """Gives its seconds. The log is read on from where it was left, since it keeps growing."""
+    began = time.monotonic()
+    with worker.log.open() as log:
+        log.seek(0, os.SEEK_END)
+        for _ in range(1400 // 200):
+            batch, seen = stage.renamed(games[:200]), []
+            rig.send(*(changes(one, header=one.header, plays=tuple(one.plays)) for one in batch))
+            while "".join(seen).count("game started") < len(batch):
+                assert worker.poll() is None
+                time.sleep(0.05)
+                seen.append(log.read())
+    return time.monotonic() - began
 
 
 def seasons(new_rig, games):
-    """Memory over ten seasons of games under new ids."""
+    """Memory and time over ten seasons of games under new ids."""
     with new_rig() as rig:
-        worker, sizes = rig.worker(), []
+        worker, found = rig.worker(), []
         for _ in range(10):
-            _play_season(rig, worker, games)
-            sizes.append(f"{megabytes(worker):.0f}")
-        return f"MB after each season: {', '.join(sizes)}"
+            before = cpu_seconds(worker)
+            took = _play_season(rig, worker, games)
+            spent = (cpu_seconds(worker) - before) / stage.yardstick()
+            found.append(f"{megabytes(worker):.0f} MB, {took:.1f} s, {spent:.0f}")
+        return "memory, time, and CPU time in yardsticks: " + "; ".join(found)
 
 
 def recovery(new_rig, games):
@@ -208,7 +276,10 @@ def recovery(new_rig, games):
         )
 
 
-MEASURES = (idle, scaling, correction, storm, failover, rollout, backfill, flood, seasons, recovery)
+MEASURES = (
+    *(idle, scaling, correction, late_correction, storm, failover, rollout),
+    *(backfill, same_feed, flood, seasons, recovery),
+)
 
 if __name__ == "__main__":
     real = stage.real_games(256)

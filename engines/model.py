@@ -13,7 +13,7 @@ from engines.bundle import METRIC_GRAPH, SCORERS_GRAPH, STYLES_GRAPH, Bundle, Ou
 from engines.players import KnownPlayer, known_players
 from engines.profiles import Profiles, Styles, unit
 from engines.runtimes.choice import choose
-from engines.runtimes.engine import MAX_ROWS, Engine
+from engines.runtimes.engine import MAX_GAMES, Engine
 from engines.runtimes.onnx import session
 from hockey.features import COLUMN, FeatureRow, Features, as_array
 from hockey.forecast.chain import Forecast
@@ -156,16 +156,17 @@ class Model:
     def _run(self, flat: np.ndarray, lengths: np.ndarray, state: np.ndarray) -> np.ndarray:
         """Cuts games of unequal length into rectangles, and moves `state` on in place."""
         flat = np.ascontiguousarray(flat[:, : self._sizes.columns])
-        if len(lengths) == 1 and 0 < len(flat) <= MAX_ROWS:
+        most = self._engine.max_rows
+        if len(lengths) == 1 and 0 < len(flat) <= most:
             outputs, state[:] = self._engine.run(flat[:, None], state)
             return outputs[:, 0]
         outputs = np.empty((len(flat), self._sizes.outputs), np.float32)
         ends, left = lengths.cumsum(), lengths.copy()
-        for first in range(0, len(lengths), MAX_ROWS):
-            games = np.arange(first, min(first + MAX_ROWS, len(lengths)))
+        for first in range(0, len(lengths), MAX_GAMES):
+            games = np.arange(first, min(first + MAX_GAMES, len(lengths)))
             while len(games := games[left[games] > 0]):
                 # A call costs as much as thirty plays, so uneven ends go in powers of two.
-                plays = min(left[games].max(), MAX_ROWS // len(games))
+                plays = min(left[games].max(), most // len(games))
                 if plays > left[games].min():
                     plays = 1 << int(plays).bit_length() - 1
                 some = games[left[games] >= plays]

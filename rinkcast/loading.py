@@ -6,7 +6,9 @@ from pathlib import Path
 
 from engines.bundle import Bundle
 from engines.model import Model
+from engines.runtimes.by_size import combined
 from engines.runtimes.choice import start
+from engines.runtimes.engine import Engine
 from hockey.errors import RinkcastError
 from hockey.simulator.games import simulate
 from rinkcast.console import TRAINER
@@ -19,14 +21,20 @@ BUILD_SECONDS = 600
 
 
 def load_published(bundle: Bundle, engine: str) -> Model:
+    """`engine` is a running model's `engine_name`."""
+    return checked(
+        Model(bundle, combined([_started(bundle, name) for name in engine.split("+")], bundle))
+    )
+
+
+def _started(bundle: Bundle, name: str) -> Engine:
     try:
-        started = start(bundle, engine)
+        return start(bundle, name)
     except RinkcastError:
-        if engine != "tensorrt":
+        if name != "tensorrt":
             raise
-        _build_plan(bundle)
-        started = start(bundle, engine)
-    return checked(Model(bundle, started))
+    _build_plan(bundle)
+    return start(bundle, name)
 
 
 def checked(model: Model) -> Model:

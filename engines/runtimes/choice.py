@@ -1,20 +1,19 @@
 """Which engine runs a bundle. None is used before it has reproduced the bundle's sample."""
 
 import ctypes
-import time
 
 import numpy as np
 import structlog
 
 from engines import ENGINE_NAMES, RUNTIMES
 from engines.bundle import Bundle
-from engines.runtimes.engine import GRAPH_GAMES, MAX_ROWS, Engine
+from engines.runtimes.by_size import combined
+from engines.runtimes.engine import GRAPH_GAMES, Engine
 from hockey.errors import RinkcastError
 
 log = structlog.get_logger()
 
 TOLERANCE = 5e-5  # half of what two workers may differ by
-RACE_GAMES = 64
 NO_GPU = "PyTorch finds no GPU; it needs one, with NVIDIA's driver 580 or later"
 
 
@@ -28,7 +27,7 @@ def has_driver() -> bool:
 
 
 def choose(bundle: Bundle, name: str) -> Engine:
-    """The engine named; for `gpu` the fastest on a GPU, and for `auto` the fastest of all."""
+    """The engine named; for `auto` the fastest for each call; for `gpu` too, given a GPU."""
     if name not in ENGINE_NAMES:
         raise RinkcastError(f"no engine is named {name!r}; there are {', '.join(ENGINE_NAMES)}")
     if name in RUNTIMES:
@@ -41,11 +40,7 @@ def choose(bundle: Bundle, name: str) -> Engine:
         raise RinkcastError(f"no engine runs on a GPU here: {'; '.join(causes)}")
     for cause in causes:
         log.warning("engine passed over" if engines else "running on the CPU", why=cause)
-    if name == "auto":
-        engines.append(start(bundle, "onnx"))
-    if len(engines) == 1:
-        return engines[0]
-    return min(engines, key=lambda engine: step_seconds(engine, bundle, RACE_GAMES))
+    return combined([start(bundle, "onnx"), *engines], bundle)
 
 
 def _on_gpu(bundle: Bundle) -> tuple[list[Engine], list[str]]:
@@ -98,7 +93,7 @@ def _check(engine: Engine, bundle: Bundle) -> None:
         pick = np.arange(games) % len(sample["state"])
         first, state = engine.run(sample["rows"][:1, pick], sample["state"][pick])
         pairs = [(first, sample["outputs"][:1, pick])]
-        if games * len(sample["rows"]) <= MAX_ROWS:
+        if games * len(sample["rows"]) <= engine.max_rows:
             rest, state = engine.run(sample["rows"][1:, pick], state)
             pairs += [(rest, sample["outputs"][1:, pick]), (state, sample["new_state"][pick])]
         for ours, expected in pairs:
@@ -107,15 +102,3 @@ def _check(engine: Engine, bundle: Bundle) -> None:
                     f"the {engine.name} engine does not reproduce the sample in {bundle.path}: "
                     f"it is off by {np.abs(ours - expected).max():.2g}"
                 )
-
-
-def step_seconds(engine: Engine, bundle: Bundle, games: int, repeats: int = 20) -> float:
-    """The median time of one play of each of `games` games, copies included."""
-    pick = np.arange(games) % len(bundle.sample["state"])
-    rows, state = bundle.sample["rows"][-1, pick][None], bundle.sample["state"][pick]
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        engine.run(rows, state)
-        times.append(time.perf_counter() - began)
-    return float(np.median(times))

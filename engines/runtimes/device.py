@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import structlog
@@ -10,13 +10,14 @@ import torch
 from torch import Tensor
 
 from engines.bundle import Sizes
-from engines.runtimes.engine import GRAPH_GAMES, MAX_ROWS
+from engines.runtimes.engine import GPU_ROWS, GRAPH_GAMES, MAX_GAMES
 from hockey.errors import RinkcastError
 
 log = structlog.get_logger()
 
-MAX_STEPS = 64  # TensorRT sets memory aside for the most plays times the most games
 ALIGNMENT = 64  # floats: TensorRT wants its tensors on 256-byte boundaries
+
+Memory = TypeVar("Memory", Tensor, np.ndarray)
 
 
 class Tensors(NamedTuple):
@@ -33,8 +34,9 @@ class Buffer:
 
     def __init__(self, by_play: int, by_game: int, device: torch.device) -> None:
         self._widths = by_play, by_game
-        size = MAX_ROWS * (by_play + by_game) + ALIGNMENT
+        size = GPU_ROWS * by_play + MAX_GAMES * by_game + ALIGNMENT
         self.host = torch.zeros(size, pin_memory=device.type == "cuda")
+        self.array = self.host.numpy()  # the same memory, which NumPy slices faster
         self.device = torch.zeros(size, device=device)
 
     def spans(self, plays: int, games: int) -> tuple[slice, slice]:
@@ -42,13 +44,15 @@ class Buffer:
         second = -(-first // ALIGNMENT) * ALIGNMENT
         return slice(first), slice(second, second + games * self._widths[1])
 
-    def views(self, memory: Tensor, plays: int, games: int) -> tuple[Tensor, Tensor]:
+    def views(self, memory: Memory, plays: int, games: int) -> tuple[Memory, Memory]:
         by_play, by_game = self.spans(plays, games)
-        return memory[by_play].view(plays, games, -1), memory[by_game].view(games, -1)
+        return memory[by_play].reshape(plays, games, -1), memory[by_game].reshape(games, -1)
 
 
 class DeviceEngine:
     """A subclass says how to launch the network on tensors that are already on the device."""
+
+    max_rows = max_plays = GPU_ROWS
 
     def __init__(self, sizes: Sizes, device: torch.device) -> None:
         self.device = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
@@ -79,14 +83,16 @@ class DeviceEngine:
         return 0 if self._stream is None else self._stream.cuda_stream
 
     def run(self, rows: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if len(rows) > MAX_STEPS:
-            first, state = self.run(rows[:MAX_STEPS], state)
-            rest, state = self.run(rows[MAX_STEPS:], state)
-            return np.concatenate([first, rest]), state
+        if len(rows) > self.max_plays:
+            parts = []
+            for at in range(0, len(rows), self.max_plays):
+                outputs, state = self.run(rows[at : at + self.max_plays], state)
+                parts.append(outputs)
+            return np.concatenate(parts), state
         plays, games, _ = rows.shape
         # Games do not affect each other, so a step may be padded with more of them.
         padded = next(size for size in GRAPH_GAMES if size >= games) if plays == 1 else games
-        host_rows, host_state = (v.numpy() for v in self._in.views(self._in.host, plays, padded))
+        host_rows, host_state = self._in.views(self._in.array, plays, padded)
         host_rows[:, :games], host_rows[:, games:] = rows, 0
         host_state[:games], host_state[games:] = state, 0
         with self._on_stream():
@@ -96,8 +102,8 @@ class DeviceEngine:
                 self._round_trip(plays, games, lasting=False)()
         if self._stream is not None:
             self._stream.synchronize()
-        outputs, new_state = self._out.views(self._out.host, plays, padded)
-        return outputs.numpy()[:, :games].copy(), new_state.numpy()[:games].copy()
+        outputs, new_state = self._out.views(self._out.array, plays, padded)
+        return outputs[:, :games].copy(), new_state[:games].copy()
 
     def _on_stream(self) -> AbstractContextManager[object]:
         return nullcontext() if self._stream is None else torch.cuda.stream(self._stream)

@@ -4,6 +4,7 @@ import numpy as np
 import onnxruntime
 
 from engines.bundle import GRAPH, Bundle
+from engines.runtimes.engine import CPU_ROWS
 
 # A memory plan saves a fifth of a small call. One is kept for each shape, and large ones vary.
 PLANNED_PLAYS = 32
@@ -19,7 +20,7 @@ def session(graph: bytes, planned: bool = False) -> onnxruntime.InferenceSession
 
 
 class OnnxEngine:
-    name, device = "onnx", "cpu"
+    name, device, max_rows = "onnx", "cpu", CPU_ROWS
 
     def __init__(self, bundle: Bundle) -> None:
         self._small = session(bundle.files[GRAPH], planned=True)

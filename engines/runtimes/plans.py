@@ -15,8 +15,7 @@ from msgspec import Struct
 
 from engines.bundle import Bundle
 from engines.network.network import Network
-from engines.runtimes.device import MAX_STEPS
-from engines.runtimes.engine import MAX_ROWS
+from engines.runtimes.engine import GPU_ROWS, MAX_GAMES
 from hockey.errors import RinkcastError
 from hockey.files import draft_of
 
@@ -24,6 +23,8 @@ FORMAT = 2
 RTX = "tensorrt_rtx"
 ANY_RTX = "any RTX card"  # such a plan is compiled for the card when it is loaded
 RTX_CAPABILITIES = ((8, 0), (8, 6), (8, 9), (12, 0), (12, 1))
+# TensorRT sets memory aside for the most plays times the most games.
+MAX_STEPS = GPU_ROWS // MAX_GAMES
 TYPICAL_PLAYS, TYPICAL_GAMES = 32, 16
 
 
@@ -99,7 +100,7 @@ def _compile(trt: ModuleType, bundle: Bundle, most_plays: int) -> bytes:
     builder = trt.Builder(logger(trt))
     network, _parser = parse(trt, builder, graph_of(bundle, most_plays))
     profile, columns = builder.create_optimization_profile(), bundle.manifest.sizes.columns
-    shapes = (1, 1), (min(most_plays, TYPICAL_PLAYS), TYPICAL_GAMES), (most_plays, MAX_ROWS)
+    shapes = (1, 1), (min(most_plays, TYPICAL_PLAYS), TYPICAL_GAMES), (most_plays, MAX_GAMES)
     profile.set_shape("rows", *((plays, games, columns) for plays, games in shapes))
     profile.set_shape("state", *((games, bundle.manifest.sizes.state) for _, games in shapes))
     config = builder.create_builder_config()

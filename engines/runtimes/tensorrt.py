@@ -23,7 +23,7 @@ def gpu(rtx: bool) -> torch.device:
 
 
 class TensorRTEngine(DeviceEngine):
-    name = "tensorrt"
+    name, max_plays = "tensorrt", plans.MAX_STEPS
 
     def __init__(self, bundle: Bundle) -> None:
         trt = plans.library()

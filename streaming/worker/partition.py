@@ -16,9 +16,9 @@ from streaming.scoring.game_log import Edit, GameLog
 from streaming.scoring.game_state import GameState
 from streaming.scoring.scorer import FULL_ROWS, REVISION, Scorer
 from streaming.wire import EPOCH, Rejection
-from streaming.worker import table
+from streaming.worker import notices, table
 from streaming.worker.restoring import KEEP_FINISHED_SECONDS, KEEP_UNFINISHED_SECONDS, restore
-from streaming.worker.stored_game import Change, StoredGame
+from streaming.worker.stored_game import Change, StoredGame, pack_away
 from streaming.worker.table import Write
 
 log = structlog.get_logger()
@@ -27,8 +27,6 @@ MAX_UNFINISHED = 2_000  # games in a partition
 MAX_FINISHED = 256
 MAX_GAME_BYTES = 32 * 2**20  # of the changes to one run
 ABANDONED_SECONDS = 3600  # of silence, after which a game no longer holds a new model back
-WARM_SECONDS = 3  # a finished game stays unpacked this long
-WARM_LONG_GAMES, WARM_LONG_SECONDS = 2, 1800  # and these longer, as they would lose their waymarks
 PACED_SECONDS = 60  # a run that lasts this long is no backfill
 REMINDER_SECONDS = 600  # heartbeats expire, and a gateway that starts later must know too
 
@@ -126,8 +124,8 @@ class PartitionGames:
 
     def take_notices(self) -> list[Heartbeat | Rejected]:
         """Heartbeats and rejections, which go out after the scorer's records."""
-        notices, self._notices = self._notices, []
-        return notices
+        taken, self._notices = self._notices, []
+        return taken
 
     def has_game_in_progress(self, now: float) -> bool:
         heard = (self.entries[game] for game in self.unfinished)
@@ -160,7 +158,8 @@ class PartitionGames:
         They are put in doubt one at a time.
         """
         self.position, offset = position, position - 1 + self._shift
-        self._rejection(cause, offset, None, None)
+        place = self._topic, self._partition, position - 1
+        self._notices.append(notices.rejection(cause, *place, None, None))
         for game, entry in list(self.entries.items()):
             if offset > entry.offset:
                 self._widen(entry, [Gap(entry.run, "all", cause)], offset, round(1000 * now), now)
@@ -229,20 +228,11 @@ class PartitionGames:
             writes.append((self._key("checkpoint"), table.encode(checkpoint)))
             self.saved = checkpoint
         table.apply_writes(self._rows, writes)
-        self._pack_away(now)
+        busy = self.unfinished | self._changed
+        pack_away(
+            [one for game, one in self.entries.items() if one.state and game not in busy], now
+        )
         return writes
-
-    def _pack_away(self, now: float) -> None:
-        resting = [
-            entry
-            for game, entry in self.entries.items()
-            if entry.state and game not in self.unfinished and game not in self._changed
-        ]
-        long = [entry for entry in resting if entry.state and entry.state.waymarks]
-        spared = sorted(long, key=lambda entry: entry.touched)[-WARM_LONG_GAMES:]
-        for entry in resting:
-            if now - entry.touched > (WARM_LONG_SECONDS if entry in spared else WARM_SECONDS):
-                entry.state = None
 
     @property
     def _model(self) -> str:
@@ -355,7 +345,8 @@ class PartitionGames:
         key, value, sent = record.key, record.value, record.timestamp or 0
         offset = record.offset + self._shift
         seen, refused = gaps.glimpse(value), isinstance(rejection, RunRefused)
-        notice = self._rejection(str(rejection), offset, key, value)
+        place = self._topic, self._partition, record.offset
+        self._notices.append(notice := notices.rejection(str(rejection), *place, key, value))
         notice.run, notice.run_refused = seen.run, refused
         if refused or (seen.run is not None and wire.is_far_ahead(seen.run, now)):
             return
@@ -392,25 +383,8 @@ class PartitionGames:
     def _tell(
         self, known: StoredGame | table.Marker, offset: int, sent: int, digest: int | None = None
     ) -> None:
-        """Queue a heartbeat, which vouches for the `game` record at `stands` and for no other."""
-        entry = known if isinstance(known, StoredGame) else None
-        placed = entry if entry and entry.headed else None
-        lacking = tuple(gap for gap in known.gaps if gap.run == known.run)
-        stamp = known.game, known.run, self.scorer.model.id, self.epoch * EPOCH + offset
-        notice = Heartbeat(
-            wire.VERSION,
-            "heartbeat",
-            *stamp,
-            sent=sent,
-            every=entry.every if entry else wire.HEARTBEAT_SECONDS,
-            source=entry.source if entry else f"{self._place}/closed",
-            stands=placed.rev if placed else None,
-            digest=digest,
-            doubt=lacking[0].cause if lacking else None,
-            resend=not placed or any(gap.need != "source" for gap in lacking),
-            unplaced=() if placed else lacking,
-        )
-        self._notices.append(notice)
+        stamp = self.scorer.model.id, self.epoch * EPOCH + offset
+        self._notices.append(notices.heartbeat(known, self._place, *stamp, sent, digest))
 
     def _retire(self, entry: StoredGame, cause: str) -> None:
         self._mark(table.Marker(entry.game, entry.run, entry.offset, cause))
@@ -428,13 +402,3 @@ class PartitionGames:
             self._changed.discard(game)
             if entry.state:
                 self.scorer.behind.pop(entry.state, None)
-
-    def _rejection(
-        self, cause: str, offset: int, key: bytes | None, value: bytes | None
-    ) -> Rejected:
-        game = None if key is None else key[:512].decode(errors="replace")
-        place = self._topic, self._partition, offset - self._shift
-        log.warning("record rejected", game=game, cause=cause, partition=place[1], offset=place[2])
-        notice = Rejected(wire.VERSION, "rejected", game, cause, *place, value and value[:4096])
-        self._notices.append(notice)
-        return notice

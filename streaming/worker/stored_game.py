@@ -16,6 +16,8 @@ from streaming.worker import table
 from streaming.worker.table import Write
 
 SEGMENT_BYTES = 256 * 1024
+WARM_SECONDS = 3  # a finished game stays unpacked this long
+WARM_LONG_GAMES, WARM_LONG_SECONDS = 2, 1800  # and these longer, as they would lose their waymarks
 
 
 class Change(Struct, gc=False):
@@ -124,3 +126,12 @@ class StoredGame:
             recurrent = memory.recurrent.astype("<f4").tobytes()
             head = table.Head(self.game, self.run, self.offset, self.epoch, recurrent, *memory[1:])
             yield table.key(partition, "head", self.game), table.encode(head)
+
+
+def pack_away(finished: list[StoredGame], now: float) -> None:
+    """Drop the states of those that have rested. All of them have been saved."""
+    long = [entry for entry in finished if entry.state and entry.state.waymarks]
+    spared = sorted(long, key=lambda entry: entry.touched)[-WARM_LONG_GAMES:]
+    for entry in finished:
+        if now - entry.touched > (WARM_LONG_SECONDS if entry in spared else WARM_SECONDS):
+            entry.state = None

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from engines.model import Model
 from engines.network.network import Network
-from engines.runtimes.engine import MAX_ROWS
+from engines.runtimes.engine import MAX_GAMES
 from hockey.features import as_array
 from hockey.game import Header, Play, Player, Rules, Team, game_order
 from hockey.scoreboard import Scoreboard
@@ -97,7 +97,7 @@ def test_coincidental_penalties_leave_the_forecast_alone(model):
 
 
 def test_more_games_than_one_call_takes(each_engine):
-    model, count = each_engine, MAX_ROWS + 3
+    model, count = each_engine, MAX_GAMES + 3
     games = [rows_of(model, [shot(1, 9, x=float(n % 89))]) for n in range(count)]
     together, _ = model.predict(games, [model.initial_state()] * count)
     alone, _ = model.predict(games[-1:], [model.initial_state()])

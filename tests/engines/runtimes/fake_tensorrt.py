@@ -12,9 +12,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from engines.runtimes.device import MAX_STEPS
-from engines.runtimes.engine import MAX_ROWS
+from engines.runtimes.engine import MAX_GAMES
 from engines.runtimes.onnx import OnnxEngine
+from engines.runtimes.plans import MAX_STEPS
 
 KINDS = {"str": str, "tuple": tuple, "list": list, "SupportsInt": int, "Buffer": bytes}
 KINDS["IRuntimeConfig"] = SimpleNamespace
@@ -63,7 +63,7 @@ def runtime(trt, bundle, journal):
 
         def set_input_shape(self, name, shape):
             self._shapes[name] = shape
-            most = {"rows": (self._most_plays, MAX_ROWS), "state": (MAX_ROWS,)}[name]
+            most = {"rows": (self._most_plays, MAX_GAMES), "state": (MAX_GAMES,)}[name]
             return all(1 <= size <= limit for size, limit in zip(shape[:-1], most, strict=True))
 
         def set_tensor_address(self, name, memory):

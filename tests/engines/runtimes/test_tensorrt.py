@@ -8,7 +8,7 @@ from structlog.testing import capture_logs
 
 from engines.bundle import Bundle
 from engines.model import Model
-from engines.runtimes import choice, device, plans
+from engines.runtimes import by_size, choice, device, plans
 from engines.runtimes.tensorrt import TensorRTEngine
 from hockey.errors import RinkcastError
 from tests.engines.scoring import play, predict
@@ -68,7 +68,7 @@ def test_the_fastest_is_taken(double, monkeypatch, name):
 
     monkeypatch.setattr(TensorRTEngine, "__init__", start_on_a_card)
     monkeypatch.setattr(choice, "has_driver", lambda: True)
-    monkeypatch.setattr(choice, "step_seconds", lambda engine, *_: engine.name != "tensorrt")
+    monkeypatch.setattr(by_size, "call_seconds", lambda engine, *_: engine.name != "tensorrt")
     assert Model.load(engine=name).engine_name == "tensorrt"
 
 
@@ -93,7 +93,7 @@ def test_the_graph_for_one_play_gives_the_same_numbers():
         np.testing.assert_allclose(outputs[0], expected, atol=5e-5)
 
 
-@pytest.mark.parametrize(("plays", "loops"), [(1, False), (device.MAX_STEPS, True)])
+@pytest.mark.parametrize(("plays", "loops"), [(1, False), (plans.MAX_STEPS, True)])
 def test_tensorrt_finds_no_loop_in_the_graph_for_one_play(built_plan, plays, loops):
     trt = plans.library()
     builder = trt.Builder(plans.logger(trt))
@@ -125,7 +125,7 @@ def test_a_failed_launch_is_an_error_and_not_the_numbers_from_before(double):
 
 def test_a_shape_that_the_plan_does_not_take_is_an_error(double, monkeypatch):
     model = Model.load(engine="tensorrt")
-    monkeypatch.setattr(device, "MAX_STEPS", 2 * device.MAX_STEPS)
+    monkeypatch.setattr(TensorRTEngine, "max_plays", 2 * plans.MAX_STEPS)
     with pytest.raises(RinkcastError, match="could not shape `rows`"):
         predict(model, [play(1, second) for second in range(100)])
 
