@@ -3,6 +3,7 @@
 import shutil
 import signal
 import time
+from itertools import cycle, islice
 
 import numpy as np
 from playwright.sync_api import sync_playwright
@@ -12,7 +13,8 @@ from streaming.gateway.catalogue import GRAPHICS
 from tests.conftest import QUIET
 from tests.streaming.gateway.studio import Feed, Gateway, channel_on
 
-ROUNDS = 24
+ROUNDS = 28
+IDLE = {"around-the-league"}  # it has nothing to show of a night with one game
 WATCH = """() => {
   const panels = [...document.body.children].map((one) => one.shadowRoot.querySelector(".panel"));
   const shown = () => panels.map((one) => one.matches(".on") && one.textContent).join();
@@ -43,7 +45,7 @@ def measure(rig, broker, gateway, browser, game):
         return page.evaluate("changed") - 1000 * began
 
     waits = {name: [] for name in ("take", "hold", "release", "clear")}
-    for graphic in [*GRAPHICS] * (ROUNDS // len(GRAPHICS)):
+    for graphic in islice(cycle(name for name in GRAPHICS if name not in IDLE), ROUNDS):
         for name, times in waits.items():
             times.append(timed(f"{channel}/{name}" + f"/{graphic}" * (name == "take")))
     timed(f"{channel}/take/win-probability")

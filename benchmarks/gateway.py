@@ -26,7 +26,7 @@ from streaming.records import KINDS
 from tests.feeds import changes, clean_feed
 from tests.rig import wait_for
 from tests.streaming.gateway.scored import batches
-from tests.streaming.gateway.studio import Gateway
+from tests.streaming.gateway.studio import Gateway, channel_on
 
 SUBSCRIBERS = 500
 CHANGES = 200
@@ -60,8 +60,8 @@ def encoded(records, **changed):
     ]
 
 
-def request(game):
-    return f"GET /games/{game}/stream HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode()
+def request(path):
+    return f"GET {path}/stream HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode()
 
 
 class Subscriber(asyncio.Protocol):
@@ -94,7 +94,7 @@ async def fan_out(rig, gateway, name, published, stall):
 
     async def subscribe():
         transport, subscriber = await loop.create_connection(Subscriber, "127.0.0.1", gateway.port)
-        transport.write(request(name))
+        transport.write(request(f"/games/{name}"))
         return transport, subscriber
 
     async def play(some):
@@ -116,7 +116,7 @@ async def fan_out(rig, gateway, name, published, stall):
             if stall:
                 stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
                 stalled.connect(("127.0.0.1", gateway.port))
-                stalled.sendall(request(name))
+                stalled.sendall(request(f"/games/{name}"))
             await play(published[1:-CHANGES])
             connections = [await subscribe() for _ in range(SUBSCRIBERS)]
             await until(published[-CHANGES - 1][0])
@@ -150,6 +150,45 @@ def streaming(rig, model):
             f"{SUBSCRIBERS} subscribers, {name}: p50 {p50:.1f} ms, p99 {p99:.1f} ms; "
             f"{1000 * cpu / CHANGES:.1f} ms of CPU a change; "
             f"memory {grown:+.1f} MB over {CHANGES} changes{fate}",
+            flush=True,
+        )
+
+
+def scaling(new_rig, model):
+    """A new gateway's CPU time and growth over the same changes, by the size of its audience."""
+    game = simulate(1)
+    published = [encoded(batch) for batch in batches(model, clean_feed(game))]
+
+    async def cost(rig, channels, viewers):
+        gateway, loop = Gateway(rig, "--stale-after=600").start(), asyncio.get_running_loop()
+        async with rig.cluster.connect(AIOKafkaProducer, max_batch_size=BATCH_BYTES) as producer:
+            await publish(rig, producer, chain(*published[:-60]))
+            await producer.flush()
+            gateway.state(game.id, complete=True)
+            before = megabytes(gateway)
+            paths = [channel_on(gateway, game=game.id) for _ in range(channels)]
+            connections = []
+            for path in paths + [f"/games/{game.id}"] * viewers:
+                connections.append(
+                    await loop.create_connection(asyncio.Protocol, "127.0.0.1", gateway.port)
+                )
+                connections[-1][0].write(request(path))
+            await asyncio.sleep(1)
+            began = cpu_seconds(gateway)
+            for messages in published[-60:]:
+                await publish(rig, producer, messages)
+                await asyncio.sleep(2 / RATE)
+            found = cpu_seconds(gateway) - began, megabytes(gateway) - before
+        for transport, _ in connections:
+            transport.close()
+        return found
+
+    for size in ((6, 0), (60, 0), (0, 50), (0, 500)):
+        with new_rig() as rig:
+            seconds, grown = uvloop.run(cost(rig, *size))
+        print(
+            "{} channels, {} viewers: ".format(*size)
+            + f"{1000 * seconds / 60:.1f} ms of CPU a change, {grown:+.1f} MB",
             flush=True,
         )
 
@@ -201,6 +240,7 @@ def main():
             backfill(rig, model, plays)
         else:
             streaming(rig, model)
+            scaling(new_rig, model)
 
 
 if __name__ == "__main__":

@@ -223,6 +223,7 @@ def same_feed(new_rig, games):
             rig.send(*(stage.by_the_clock(loud) if size == "a play" else whole))
             found[size].append(stage.percentiles(stage.delays(rig, live, 200)))
             assert len(worker_events(worker, "game final")) < len(loud), "the flood ended too soon"
+            assert not worker_events(worker, "worker restarting")
     return "; ".join(
         f"{size} to a record: p50 {stage.spread(p50)} ms, p99 {stage.spread(p99)} ms"
         for size, rounds in found.items()

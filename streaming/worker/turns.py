@@ -1,23 +1,22 @@
-"""Reading the plays topic so that a flooded partition holds up no other.
+"""Reading the plays topic a turn at a time, while the quiet partitions go on being fetched.
 
 This uses aiokafka's private names. A test fails when one of them moves.
 """
 
+import asyncio
+import time
 from typing import Any, NamedTuple
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.protocol.fetch import FetchRequest
 
-FETCH_BYTES = 320 * 1024  # for each partition, and a turn if all of them are flooded
-TURN_BYTES = 96 * 1024  # if some are not: about 600 plays, or 20 ms of work
-LIVE_BYTES = 16 * 1024  # a partition with no more than this waiting is not flooded
-RECORD_BYTES = 20  # that even an empty one counts for
+from streaming.worker.dealer import MOST_BYTES, Dealer, Records
+
 UNPACKED_RECORDS = 4096
 # A broker answers one fetch at a time, so one that leaves a partition out must come back soon.
 LONG_POLL_MS, SHORT_POLL_MS = 250, 5
 
 Offsets = dict[TopicPartition, int]
-Records = dict[TopicPartition, list[ConsumerRecord]]
 
 
 class Fetch(NamedTuple):
@@ -33,9 +32,7 @@ class Turns:
     def __init__(self, consumer: AIOKafkaConsumer) -> None:
         """It has started, and is in no group."""
         self._consumer, self._fetcher = consumer, consumer._fetcher
-        self._waiting: Records = {}  # in turn
-        self._flooded: set[TopicPartition] = set()  # when they were last heard from
-        self._troubled, self._seeks, self._floods_turn = False, 0, False
+        self._dealer, self._troubled, self._seeks = Dealer(set()), False, 0
         fetcher, send = self._fetcher, consumer._client.send
         plan = fetcher._get_actions_per_node
 
@@ -50,13 +47,13 @@ class Turns:
             return plan(assignment)
 
         consumer._client.send, fetcher._get_actions_per_node = send_and_watch, plan_fetches
-        fetcher._max_partition_fetch_bytes = FETCH_BYTES
+        fetcher._max_partition_fetch_bytes = MOST_BYTES
         # For this long, records that lie unread stop all fetches.
         fetcher._prefetch_backoff = SHORT_POLL_MS / 1000
 
     def seek(self, offsets: Offsets) -> int:
         """Read these partitions alone, from here on. Gives the `seeks` of their fetches."""
-        self._waiting, self._flooded = {}, set()
+        self._dealer = Dealer(offsets.keys())
         if offsets.keys() != self._consumer.assignment():
             self._consumer.unsubscribe()
             if offsets:
@@ -67,39 +64,23 @@ class Turns:
         return self._seeks
 
     async def next(self) -> Fetch:
-        fetched, consumer = self._fetcher.fetched_records, self._consumer
-        if not self._waiting:
-            self._waiting = await fetched((), timeout=1, max_records=UNPACKED_RECORDS)
-        for part in self._fetcher._records.keys() - self._waiting.keys():
-            self._waiting |= await fetched([part], max_records=UNPACKED_RECORDS)
-        seeks, records = self._seeks, self._deal()
+        """It must be cancelled before a `seek`."""
+        fetched, consumer, dealer = self._fetcher.fetched_records, self._consumer, self._dealer
+        if pause := dealer.done(time.monotonic()):
+            for _ in range(2):  # the first answer was given before that turn, and is old by now
+                await asyncio.sleep(pause / 2)
+                await self._collect()
+        if not dealer.waiting:
+            dealer.waiting = await fetched((), timeout=1, max_records=UNPACKED_RECORDS)
+        await self._collect()
+        seeks, records = self._seeks, dealer.deal(time.monotonic())
         idle = () if records else consumer.assignment()
         positions = {part: await consumer.position(part) for part in idle}
         troubled, self._troubled = self._troubled, False
         return Fetch(records, positions, troubled, seeks)
 
-    def _deal(self) -> Records:
-        """The quiet partitions have every other turn, if they have anything."""
-        waiting = self._waiting
-        quiet = [part for part, records in waiting.items() if _fitting(records, LIVE_BYTES) is None]
-        flooded = next((part for part in waiting if part not in quiet), None)
-        self._flooded = (self._flooded | waiting.keys()) - {*quiet} if waiting else set()
-        if flooded is None or (quiet and not self._floods_turn):
-            self._floods_turn = flooded is not None
-            return {part: waiting.pop(part) for part in quiet}
-        records, self._floods_turn = waiting.pop(flooded), False
-        alone = self._flooded >= self._consumer.assignment()  # no other would be held up
-        count = _fitting(records, FETCH_BYTES if alone else TURN_BYTES) or len(records)
-        if rest := records[count:]:
-            waiting[flooded] = rest
-        return {flooded: records[:count]}
-
-
-def _fitting(records: list[ConsumerRecord], room: int) -> int | None:
-    """How many fill this many bytes, if they do."""
-    size = 0
-    for count, record in enumerate(records, 1):
-        size += record.serialized_value_size + RECORD_BYTES
-        if size >= room:
-            return count
-    return None
+    async def _collect(self) -> None:
+        for part in [*filter(self._dealer.has_room, self._fetcher._records)]:
+            found = await self._fetcher.fetched_records([part], max_records=UNPACKED_RECORDS)
+            if found:
+                self._dealer.waiting.setdefault(part, []).extend(found[part])

@@ -2,10 +2,12 @@
 
 import asyncio
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+import pytest
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 
 from streaming.kafka.producer import send_batches
 from streaming.kafka.topics import ensure_topics
+from streaming.worker.dealer import MOST_BYTES, TURN_SECONDS, Dealer
 from streaming.worker.turns import Turns
 
 FLOOD, VALUE = 60_000, bytes(150)
@@ -25,7 +27,7 @@ def test_a_live_play_overtakes_a_flood_and_nothing_is_lost(rig):
             async def turn():
                 for part, records in (await turns.next()).records.items():
                     read[part] += [record.offset for record in records]
-                await asyncio.sleep(0.03)  # as scoring them takes
+                    await asyncio.sleep(len(records) / 40_000)  # as scoring them takes
 
             for sent in range(1, 4):
                 await turn()
@@ -41,3 +43,28 @@ def test_a_live_play_overtakes_a_flood_and_nothing_is_lost(rig):
     loud, quiet, waits = asyncio.run(scenario())
     assert (loud, quiet) == ([*range(FLOOD)], [0, 1, 2])
     assert max(waits) < FLOOD / 10
+
+
+def turns_of(seconds_a_record, partitions):
+    """The sizes of a flood's turns, and the pauses after them."""
+    dealer, now = Dealer(set(range(partitions))), 0
+    record = ConsumerRecord("plays", 0, 0, 0, 0, b"", VALUE, None, 0, len(VALUE), ())
+    dealer.waiting = {0: [record] * FLOOD} | {part: [record] for part in range(1, partitions)}
+    while dealer.waiting:
+        dealt = dealer.deal(now)
+        now += seconds_a_record * sum(map(len, dealt.values()))
+        pause = dealer.done(now)
+        if 0 in dealt:
+            yield len(dealt[0]), pause
+
+
+@pytest.mark.parametrize("seconds_a_record", [1e-5, 3e-4])
+def test_a_turn_is_as_short_whatever_its_records_cost(seconds_a_record):
+    size, pause = [*turns_of(seconds_a_record, partitions=2)][30]
+    assert size * seconds_a_record == pytest.approx(TURN_SECONDS, rel=0.1)
+    assert pause > 0
+
+
+def test_with_no_other_partition_to_hold_up_turns_are_long():
+    size, pause = next(turns_of(1e-3, partitions=1))
+    assert size * len(VALUE) > MOST_BYTES / 2 and pause == 0
