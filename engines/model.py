@@ -18,7 +18,7 @@ from engines.runtimes.onnx import session
 from hockey.features import COLUMN, FeatureRow, Features, as_array
 from hockey.forecast.chain import Forecast
 from hockey.forecast.leagues import Forecasters
-from hockey.game import Game, Header, Play
+from hockey.game import Game, Header
 from hockey.lineup import SEAT
 from hockey.parts import Parts
 from hockey.vocabulary import UNKNOWN, UNNAMED
@@ -93,12 +93,6 @@ class Model:
         predictions = Predictions(mean, std, xg, self._forecast(flat, edge))
         # Copies, or each game that falls silent would keep a whole batch's states alive.
         return predictions, [game.copy() for game in state]
-
-    def predict_game(self, header: Header, plays: Sequence[Play] = ()) -> Predictions:
-        """For the opening, and then for each play."""
-        features = self.features(header)
-        rows = [features.opening(), *map(features.step, plays)]
-        return self.predict([rows], [self.initial_state()])[0]
 
     def next_scorers(
         self, games: Sequence[tuple[Features, FeatureRow, np.ndarray]]

@@ -71,7 +71,7 @@ def _shared_out(files: list[Path]) -> list[Share]:
             shares.append([])
             size = 0
         shares[-1].append(file)
-        size += file.stat().st_size
+        size += file.stat().st_size if file.exists() else 0  # reading it will name the fault
     return shares
 
 

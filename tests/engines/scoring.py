@@ -31,7 +31,7 @@ def rows_of(model, plays, header=HEADER):
 
 
 def predict(model, plays, header=HEADER):
-    return flat(model.predict_game(header, plays))
+    return flat(model.predict([rows_of(model, plays, header)], [model.initial_state()])[0])
 
 
 def flat(predictions):
