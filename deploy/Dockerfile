@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile --target cpu -t rinkcast:0.1.0 .
 # The targets are cpu (the default), gpu and train.
 
-FROM python:3.11 AS build
+FROM python:3.14 AS build
 RUN python -m venv /opt/rinkcast
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
@@ -20,7 +20,7 @@ RUN /opt/rinkcast/bin/pip install --no-cache-dir ".[train]"
 FROM build AS build-gpu
 RUN /opt/rinkcast/bin/pip install --no-cache-dir ".[gpu]"
 
-FROM python:3.11-slim AS runtime
+FROM python:3.14-slim AS runtime
 RUN useradd --uid 10001 --user-group --create-home rinkcast \
     && install -d -o 10001 -g 10001 /srv/rinkcast
 ENV PATH=/opt/rinkcast/bin:$PATH

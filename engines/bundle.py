@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -44,8 +44,6 @@ SAMPLE = "sample.npz"
 EARLIER_PROFILES = "profiles.npy"
 IN_ALL_FORMATS = (WEIGHTS, GRAPH, VOCABULARY, PLAYERS, RATES, RATINGS, SAMPLE)
 FILES = (*IN_ALL_FORMATS, SCORERS_GRAPH, STYLES_GRAPH, METRIC_GRAPH, HISTORY, PROFILES)
-
-Part = TypeVar("Part")
 
 
 class Sizes(Struct, frozen=True):
@@ -169,7 +167,7 @@ class Bundle:
         except OSError as error:
             raise self._damaged(name, error.strerror) from error
 
-    def _decode(self, name: str, kind: type[Part]) -> Part:
+    def _decode[Part](self, name: str, kind: type[Part]) -> Part:
         try:
             return msgspec.json.decode(self.files[name], type=kind)
         except msgspec.DecodeError as error:

@@ -10,11 +10,10 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 from hockey.errors import RinkcastError
 
-T = TypeVar("T")
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 DAMAGED = (EOFError, lzma.LZMAError, zlib.error)
 PART = 2**20  # characters; a read sets aside room for all that it is asked for
@@ -30,7 +29,7 @@ def open_text(path: Path) -> TextIO:
     return file
 
 
-def parse_file(path: Path, max_bytes: int, parse: Callable[[str], T]) -> T:
+def parse_file[T](path: Path, max_bytes: int, parse: Callable[[str], T]) -> T:
     try:
         with open_text(path) as file:
             parts = islice(iter(partial(file.read, PART), ""), max_bytes // PART + 1)

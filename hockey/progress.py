@@ -2,12 +2,9 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def progress_bar(steps: Iterable[T], title: str) -> Iterable[T]:
+def progress_bar[T](steps: Iterable[T], title: str) -> Iterable[T]:
     if not sys.stderr.isatty():
         return steps
     from rich.console import Console

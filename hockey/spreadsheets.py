@@ -5,11 +5,9 @@ import io
 import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import TypeVar
 
 from hockey.errors import RinkcastError
 
-T = TypeVar("T")
 HEADER_WITHIN = 20  # lines; a title may stand above the header
 SEPARATORS = ",;\t|"
 
@@ -27,7 +25,7 @@ class Sheet:
             self._width = len(titles)
             yield titles
 
-    def rows(self, read: Callable[[list[str]], T], least: int = 0) -> Iterator[T]:
+    def rows[T](self, read: Callable[[list[str]], T], least: int = 0) -> Iterator[T]:
         """What `read` makes of each row with anything in it. An error names its line."""
         reader = csv.reader(self._lines, delimiter=self.separator, skipinitialspace=True)
         above = self.line

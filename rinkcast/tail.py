@@ -23,7 +23,7 @@ HEADING = f"{'GAME':<12} {'CLOCK':<9}  {'SCORE':<13}  {'KIND':<9} WHAT"
 
 async def records(
     cluster: Cluster, topics: Iterable[str], history: bool = True, follow: bool = True
-) -> AsyncGenerator[list[Shown], None]:
+) -> AsyncGenerator[list[Shown]]:
     """Batches of records from topics named in full, or as `xg` or `plays.rink2`."""
     counts = {}
     for topic in topics:

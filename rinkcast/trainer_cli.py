@@ -41,7 +41,7 @@ def main() -> None:
 
 def games_between(
     paths: tuple[Path, ...], since: datetime | None, until: datetime | None
-) -> Iterator["Game"]:
+) -> Iterator[Game]:
     from hockey.feeds import read_games
     from hockey.vocabulary import game_date
 

@@ -68,7 +68,7 @@ def _diagnose(value: bytes, error: Exception) -> str:
         return unknown_version(version)
     try:
         msgpack.unpackb(value, strict_map_key=False)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return "the value is not msgpack"
     return f"not a valid input record: {error}"[:500]
 
@@ -95,7 +95,7 @@ def decode_map(value: bytes | None) -> dict[str, Any]:
     """Any record as it was written, for showing to people."""
     try:
         record = msgpack.unpackb(value or b"")
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         record = None
     if not isinstance(record, dict):
         raise RinkcastError("the value is not a msgpack map")

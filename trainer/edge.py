@@ -29,7 +29,7 @@ class EdgeObjective(nn.Module):
         leads = rows.new_tensor([example.regulation_lead for example in batch.examples])
         rows = rows[::EVERY][counted]
         now = column(rows, "home_goals") - column(rows, "away_goals")
-        gain = (leads.expand_as(counted)[counted] - now).long().clamp(GAINS[1], GAINS[-2])
+        gain = (leads.expand_as(counted)[counted] - now).long().clamp(int(GAINS[1]), int(GAINS[-2]))
         equal = rows.new_tensor(self._forecast.gains(rows.cpu().numpy()))
         logits = (equal + 1e-7).log() + edge[counted, None] / 2 * rows.new_tensor(GAINS)
-        return {"loss": F.cross_entropy(logits, gain - GAINS[0])}
+        return {"loss": F.cross_entropy(logits, gain - int(GAINS[0]))}

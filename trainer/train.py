@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import structlog
@@ -46,7 +46,6 @@ from trainer.shots import (
 
 log = structlog.get_logger()
 
-T = TypeVar("T")
 
 MIN_SHOTS = 20
 BATCH_PLAYS = 3000
@@ -127,7 +126,7 @@ class Run:
         ]
         self.players = known_players(new, parent.players if parent else ())
 
-    def split(self, by_game: Sequence[T]) -> tuple[list[T], list[T]]:
+    def split[T](self, by_game: Sequence[T]) -> tuple[list[T], list[T]]:
         """For training, and for validation."""
         training = [one for index, one in enumerate(by_game) if index not in self.held_out]
         return training, [by_game[index] for index in sorted(self.held_out)]

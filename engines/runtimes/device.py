@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import structlog
@@ -16,8 +16,6 @@ from hockey.errors import RinkcastError
 log = structlog.get_logger()
 
 ALIGNMENT = 64  # floats: TensorRT wants its tensors on 256-byte boundaries
-
-Memory = TypeVar("Memory", Tensor, np.ndarray)
 
 
 class Tensors(NamedTuple):
@@ -44,7 +42,9 @@ class Buffer:
         second = -(-first // ALIGNMENT) * ALIGNMENT
         return slice(first), slice(second, second + games * self._widths[1])
 
-    def views(self, memory: Memory, plays: int, games: int) -> tuple[Memory, Memory]:
+    def views[Memory: (Tensor, np.ndarray)](
+        self, memory: Memory, plays: int, games: int
+    ) -> tuple[Memory, Memory]:
         by_play, by_game = self.spans(plays, games)
         return memory[by_play].reshape(plays, games, -1), memory[by_game].reshape(games, -1)
 

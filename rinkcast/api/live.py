@@ -35,7 +35,7 @@ def subscribe(
     delay: float = 0,
     stale_after: float = 15,
     **cluster: Any,
-) -> Generator[Update, None, None]:
+) -> Generator[Update]:
     """Each game as it stands, and again at every change. With no id, all of tonight's games.
 
     A slow caller skips to the newest state. `cluster` is `prefix`, `tls`, `sasl` and the like.
@@ -59,7 +59,7 @@ class _Subscription:
         self._failure: BaseException | None = None
         self._closed = False
 
-    def updates(self) -> Generator[Update, None, None]:
+    def updates(self) -> Generator[Update]:
         thread = threading.Thread(target=self._read, name="rinkcast", daemon=True)
         thread.start()
         try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 from threadpoolctl import threadpool_limits
@@ -21,8 +21,7 @@ from hockey.game import Game
 from hockey.memory import tune_memory
 from hockey.progress import progress_bar
 
-T = TypeVar("T")
-Work = Callable[[Iterable[Game], Model], Iterable[T]]
+type Work[T] = Callable[[Iterable[Game], Model], Iterable[T]]
 Odds = Mapping[str, float]
 Share = list[Path]
 Done = tuple[list[list[str]], list[Any]]  # the ids of each file's games, and what came of them
@@ -35,7 +34,7 @@ IDLE_SECONDS = 60  # after which one ends, even if its parent was killed
 _given: tuple[Model, Odds]  # to a process of the pool
 
 
-def scored(
+def scored[T](
     work: Work[T],
     paths: Iterable[Path],
     model: Path | None,
@@ -86,9 +85,7 @@ def _do(work: Work[Any], share: Share, model: Model, odds: Odds) -> Done:
     return ids, [*work(games(), model)]
 
 
-def _here(
-    work: Work[Any], shares: list[Share], model: Model, odds: Odds
-) -> Generator[Done, None, None]:
+def _here(work: Work[Any], shares: list[Share], model: Model, odds: Odds) -> Generator[Done]:
     with threadpool_limits(1, "blas"):  # the forecast's matrices are small
         for share in shares:
             yield _do(work, share, model, odds)
@@ -96,7 +93,7 @@ def _here(
 
 def _in_a_pool(
     work: Work[Any], shares: list[Share], bundle: Bundle, odds: Odds, processes: int
-) -> Generator[Done, None, None]:
+) -> Generator[Done]:
     """Unlike the standard library's, these processes never run the caller's script again."""
     pool = loky.ProcessPoolExecutor(
         processes,

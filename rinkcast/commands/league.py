@@ -66,7 +66,7 @@ def _key(file: Path | None) -> str:
     """Never an option, since command lines are public. No error shows it, or the file's name."""
     try:
         key = file.read_text(encoding="utf-8-sig") if file else os.environ.get("RINKCAST_KEY", "")
-    except (OSError, UnicodeDecodeError):
+    except OSError, UnicodeDecodeError:
         raise RinkcastError("--key-file is not the path of a readable UTF-8 file") from None
     if not key.strip():
         raise RinkcastError("HockeyTech needs your key for the league: RINKCAST_KEY or --key-file")
@@ -77,7 +77,7 @@ def _key(file: Path | None) -> str:
 
 def provider_of(
     league: str, api: str | None, rules: Path | None, key_file: Path | None
-) -> "Provider":
+) -> Provider:
     from hockey.feeds.hockeytech.league import CLIENT_CODE, KNOWN, read_league
     from streaming.sources.league.hockeytech import HockeyTech
     from streaming.sources.league.nhl import Nhl
@@ -135,7 +135,7 @@ following_options = stacked(
 )
 
 
-def plan_of(**options: Any) -> "Plan":
+def plan_of(**options: Any) -> Plan:
     from streaming.sources.league.follower import Plan
 
     plan = Plan(**options)
@@ -153,7 +153,7 @@ def plan_of(**options: Any) -> "Plan":
 @feed_option
 @cluster_options
 def follow(
-    cluster: "Cluster", feed: str | None, games: tuple[str, ...], league: str, **options: Any
+    cluster: Cluster, feed: str | None, games: tuple[str, ...], league: str, **options: Any
 ) -> None:
     """Send a league's live feed into Kafka. GAMES are ids, or `today` for the day's schedule."""
     from streaming.sources.league import follower
@@ -166,7 +166,7 @@ def follow(
 @click.argument("dir", type=click.Path(file_okay=False, path_type=Path))
 @league_options
 @option("--interval", default=1.0, type=Seconds(0, 600), help="Between requests.")
-def download(season: int, dir: Path, provider: "Provider", league: str, interval: float) -> None:
+def download(season: int, dir: Path, provider: Provider, league: str, interval: float) -> None:
     """Fetch a SEASON's finished games, such as 2023-24's, into DIR. Games there are kept."""
     from streaming.sources.league.download import download as fetch_season
 

@@ -68,7 +68,7 @@ def _daily(work: Callable[[], object], at: datetime) -> None:
 @option("--interval", default=1.0, type=Seconds(0, 600), help="Between requests.")
 @cluster_options
 def update(
-    cluster: "Cluster",
+    cluster: Cluster,
     paths: tuple[Path, ...],
     download: bool,
     feed: list[str],
@@ -110,7 +110,7 @@ def update(
 @option("--back", is_flag=True, help="Withdraw the newest, for the one that it replaced.")
 @option("--list", "listing", is_flag=True, help="Print what has been published.")
 @cluster_options
-def publish(cluster: "Cluster", bundle: str | None, now: bool, back: bool, listing: bool) -> None:
+def publish(cluster: Cluster, bundle: str | None, now: bool, back: bool, listing: bool) -> None:
     """Hand a bundle to every worker and gateway. DIR may also be `shipped`, or a listed id."""
     from engines.bundle import Bundle
     from rinkcast import publishing

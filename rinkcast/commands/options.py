@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -13,7 +13,6 @@ from engines import ENGINE_NAMES
 from hockey.errors import RinkcastError
 from rinkcast.console import option
 
-T = TypeVar("T")
 DAY = click.DateTime(["%Y-%m-%d"])
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -112,7 +111,7 @@ def cluster_options(function: Callable[..., None]) -> Callable[..., None]:
     return stacked(*_CLUSTER_OPTIONS)(with_cluster)
 
 
-def run(main: Coroutine[Any, Any, T]) -> T | None:
+def run[T](main: Coroutine[Any, Any, T]) -> T | None:
     """Run a command's coroutine. Ctrl-C and SIGTERM cancel it, so that it can clean up."""
     import asyncio
     import signal

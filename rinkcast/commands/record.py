@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @option("--follow/--no-follow", default=True, help="Go on once it has caught up with the feed.")
 @feed_option
 @cluster_options
-def record(cluster: "Cluster", folder: Path, follow: bool, feed: str | None) -> None:
+def record(cluster: Cluster, folder: Path, follow: bool, feed: str | None) -> None:
     """Save each finished game of a feed as a game file. Run again, it resumes."""
     from streaming.recorder import feed as recording
 

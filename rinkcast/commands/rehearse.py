@@ -23,7 +23,7 @@ TAKES = {
 @click.argument("values", nargs=-1)
 @option("--game", help="Only this one.  [default: all that are being replayed]")
 @cluster_options
-def rehearse(cluster: "Cluster", cue: str, values: tuple[str, ...], game: str | None) -> None:
+def rehearse(cluster: Cluster, cue: str, values: tuple[str, ...], game: str | None) -> None:
     """Cue a running replay. VALUES are as in `speed 10`, `jump 2` and `jump 3 5:00`."""
     from streaming import rehearsals
 

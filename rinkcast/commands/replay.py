@@ -62,7 +62,7 @@ def speed_option(default: str) -> Callable[[Any], Any]:
 @odds_option
 @cluster_options
 def replay(
-    cluster: "Cluster",
+    cluster: Cluster,
     paths: tuple[Path, ...],
     speed: float | None,
     period: int,

@@ -57,7 +57,7 @@ def broker(port: int, dir: Path) -> None:
 )
 @cluster_options
 def worker(
-    cluster: "Cluster",
+    cluster: Cluster,
     feed: str | None,
     model: Path | None,
     engine: str,
@@ -123,7 +123,7 @@ serving_options = stacked(
 @pinned_model_option
 @cluster_options
 def gateway(
-    cluster: "Cluster",
+    cluster: Cluster,
     port: int,
     host: str,
     token: str | None,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @command()
 @option("--json", is_flag=True, help="One JSON object, with every live game.")
 @cluster_options
-def status(cluster: "Cluster", json: bool) -> None:
+def status(cluster: Cluster, json: bool) -> None:
     """Show feeds, workers, lag and live games."""
     import msgspec
 
@@ -36,7 +36,7 @@ def status(cluster: "Cluster", json: bool) -> None:
 @option("--json", is_flag=True, help="JSON lines, even on a terminal.")
 @cluster_options
 def tail(
-    cluster: "Cluster", topics: tuple[str, ...], history: bool, follow: bool, json: bool
+    cluster: Cluster, topics: tuple[str, ...], history: bool, follow: bool, json: bool
 ) -> None:
     """Print topics as JSON lines, or as a table on a terminal.
 

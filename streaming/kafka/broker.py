@@ -18,7 +18,7 @@ from streaming.kafka.processes import child
 
 log = structlog.get_logger()
 
-KAFKA = "org.apache.kafka:kafka_2.13:4.3.2+org.slf4j:slf4j-simple:1.7.36"
+KAFKA = "org.apache.kafka:kafka_2.13:4.4.0+org.slf4j:slf4j-simple:1.7.36"
 CLUSTER_ID = "cmlua2Nhc3QtYnJva2VyAA"
 START_SECONDS = 90
 

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
@@ -27,8 +27,6 @@ CLOSE_SECONDS = 0.25
 # At DEBUG this logger prints whole requests, and a PLAIN login is one of them.
 logging.getLogger("aiokafka.conn").addFilter(lambda record: record.levelno > logging.DEBUG)
 patches.install()
-
-Client = TypeVar("Client", AIOKafkaConsumer, AIOKafkaProducer, AIOKafkaAdminClient)
 
 
 class Unreachable(RinkcastError):
@@ -84,7 +82,9 @@ class Cluster:
         }
 
     @asynccontextmanager
-    async def connect(self, kind: type[Client], **options: Any) -> AsyncIterator[Client]:
+    async def connect[Client: (AIOKafkaConsumer, AIOKafkaProducer, AIOKafkaAdminClient)](
+        self, kind: type[Client], **options: Any
+    ) -> AsyncIterator[Client]:
         """A started client. Kafka's errors inside the block become one clear line."""
         if kind is AIOKafkaProducer:
             options = {"enable_idempotence": True} | options
@@ -123,8 +123,8 @@ class Cluster:
             return f"it refused the user {self.username!r} or the password"
         except UnsupportedSaslMechanismError:
             return f"it does not offer --sasl {self.sasl}"
-        except (ConnectionRefusedError, socket.gaierror):
+        except ConnectionRefusedError, socket.gaierror:
             return "check --brokers and that a broker runs there"
-        except (KafkaError, OSError):
+        except KafkaError, OSError:
             pass
         return "check --brokers, and whether it needs --tls, --tls-cert or --sasl"

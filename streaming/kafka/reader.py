@@ -59,7 +59,7 @@ async def batches_to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[list[Consu
             yield records
 
 
-async def read_to_end(consumer: AIOKafkaConsumer) -> AsyncGenerator[ConsumerRecord, None]:
+async def read_to_end(consumer: AIOKafkaConsumer) -> AsyncGenerator[ConsumerRecord]:
     async for records in batches_to_end(consumer):
         for record in records:
             yield record

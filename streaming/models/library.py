@@ -4,7 +4,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Generic, TypeVar
 
 import structlog
 
@@ -16,10 +15,8 @@ from streaming.records.models import Release
 
 log = structlog.get_logger()
 
-T = TypeVar("T")
 
-
-class Library(Generic[T]):
+class Library[T]:
     """`prepare` makes what its user needs of a bundle. It runs on a thread, and may refuse."""
 
     def __init__(self, cluster: Cluster, prepare: Callable[[Bundle], T], shipped: str) -> None:

@@ -63,7 +63,7 @@ class ModelsTopic:
         self._parts = TopicPartition(self._name, min(1, partitions - 1))
 
     @classmethod
-    async def open(cls, cluster: Cluster) -> "ModelsTopic":
+    async def open(cls, cluster: Cluster) -> ModelsTopic:
         return cls(cluster, (await ensure_topics(cluster, ["models"]))["models"])
 
     def reader(self) -> AbstractAsyncContextManager[AIOKafkaConsumer]:

@@ -109,7 +109,7 @@ class Recording(Struct):
         return msgspec.msgpack.encode(self, enc_hook=_pack_sheet)
 
     @staticmethod
-    def unpack(packed: bytes) -> "Recording":
+    def unpack(packed: bytes) -> Recording:
         return msgspec.msgpack.decode(packed, type=Recording, dec_hook=_unpack_sheet)
 
 

@@ -17,13 +17,13 @@ class Edit(NamedTuple):
     old_header: Header | None
     added: list[Play]  # new plays, and new versions
 
-    def then(self, later: "Edit") -> "Edit":
+    def then(self, later: Edit) -> Edit:
         """Both as one."""
         displaced = list(dict.fromkeys(self.displaced + later.displaced))
         appended = self.appended and later.appended
         return Edit(min(self.first, later.first), appended, displaced, self.old_header, [])
 
-    def from_the_start(self) -> "Edit":
+    def from_the_start(self) -> Edit:
         """The same, but that every play is published again."""
         return self._replace(first=0, appended=False)
 
@@ -36,7 +36,7 @@ class GameLog:
         self.newest: Play | None = None  # the last to arrive
         self.room = MAX_PLAYS
 
-    def copy(self) -> "GameLog":
+    def copy(self) -> GameLog:
         other = copy(self)
         other.plays, other.by_id = self.plays.copy(), self.by_id.copy()
         return other

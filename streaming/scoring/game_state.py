@@ -80,6 +80,6 @@ class Version(NamedTuple):
     rulings: tuple[Ruling, ...]
 
     @classmethod
-    def of(cls, game: GameState, rev: int) -> "Version":
+    def of(cls, game: GameState, rev: int) -> Version:
         log, sheet = game.log, game.sheet
         return cls(rev, len(log.plays), log.newest, game.doubt or sheet.doubt, sheet.rulings)

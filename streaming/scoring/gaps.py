@@ -40,7 +40,7 @@ def _sound(value: object, kind: Any) -> Any:
 def glimpse(value: bytes | None) -> Glimpse:
     try:
         fields = msgpack.unpackb(value or b"", unicode_errors="replace")
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return Glimpse()
     if not isinstance(fields, dict):
         return Glimpse()

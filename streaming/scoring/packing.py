@@ -37,7 +37,7 @@ class Packed(NamedTuple):
     values: list[bytes]
 
     @classmethod
-    def of(cls, record: AnyOutput) -> "Packed":
+    def of(cls, record: AnyOutput) -> Packed:
         return cls(record.kind, record.game, [encode(record)])
 
     def records(self) -> list[AnyOutput]:

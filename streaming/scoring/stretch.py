@@ -18,7 +18,7 @@ class Stretch:
     game: GameState
     features: Features
     captions: Captions
-    start: "Memory | Stretch"  # or the one that it goes on from
+    start: Memory | Stretch  # or the one that it goes on from
     round: int  # the engine runs it after that one, and after the game's earlier stretches
     waymark: Waymark | None = None  # at its start
     version: Version | None = None  # that its last row brings the game to, if any

@@ -49,7 +49,7 @@ class GameTable(faust.Table):
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
-    app: "App"
+    app: App
 
     def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
         consumer = super()._create_worker_consumer(transport)
@@ -91,7 +91,7 @@ class _Consumer(driver.Consumer):
     Those come by a connection of their own, since a hop from Faust's thread adds to every wait.
     """
 
-    app: "App"
+    app: App
     _thread: _Thread
 
     def __init__(self, *args: Any, **options: Any) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterable, Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import structlog
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
@@ -38,8 +38,6 @@ BATCH_BYTES = 900 * 1024
 
 STOP_SECONDS = 10.0
 LOADING_SECONDS = 900.0
-
-T = TypeVar("T")
 
 
 class Worker:
@@ -167,7 +165,7 @@ class Worker:
             self._supervisor.fail(error)
         self._agent = agent, asyncio.create_task(self._or_recover(agent.run()))
 
-    async def _unhurried(self, work: Awaitable[T]) -> T:
+    async def _unhurried[T](self, work: Awaitable[T]) -> T:
         """Building a TensorRT plan can take longer than a worker may otherwise stand still."""
         task = asyncio.ensure_future(work)
         async with asyncio.timeout(LOADING_SECONDS):

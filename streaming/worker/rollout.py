@@ -80,7 +80,7 @@ class Rollout:
             return None
         try:
             notes = await asyncio.wait_for(self.feed_notes(), ASKING_SECONDS)
-        except (KafkaError, TimeoutError):
+        except KafkaError, TimeoutError:
             return None
         notes = [note for note in notes if not note.pinned]
         if any(newest.model not in (note.model, note.ready) for note in notes):

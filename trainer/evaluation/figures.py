@@ -103,17 +103,17 @@ def score_game(
     """Its rows of SHOT and of MOMENT, and each play's embedding."""
     features, spot = model.features(game.header), game.header.spot
     rows = [features.opening(), *map(features.step, game.plays)]
-    predictions, _ = model.predict([rows], [model.initial_state()])
+    table, (predictions, _) = as_array(rows), model.predict([rows], [model.initial_state()])
     shots = [
         (number, xg, p.outcome == "goal", *spot(p), strength(p), p.player and _who(game, p.player))
-        for p, row, xg in zip(game.plays, as_array(rows[1:]), predictions.xg[1:], strict=True)
+        for p, row, xg in zip(game.plays, table[1:], predictions.xg[1:], strict=True)
         if row[COLUMN["rated"]]
     ]
 
     timed = [not game.header.rules.is_shootout(play.period) for play in game.plays]
     at, final = np.flatnonzero(timed) + 1, score[0] - score[1]
     reached = np.arange(-MARGIN, MARGIN + 1) >= final
-    home, away = np.array(rows)[at][:, [COLUMN["home_goals"], COLUMN["away_goals"]]].T
+    home, away = table[at][:, [COLUMN["home_goals"], COLUMN["away_goals"]]].T
     moments = np.zeros(len(at), MOMENT)
     moments["game"], moments["won"] = number, final > 0
     moments["minute"] = [
@@ -124,7 +124,6 @@ def score_game(
     moments["error"] = abs(predictions.forecast.margin[at] - final)
     moments["lead_error"] = abs(home - away - final)
     moments["draw"], moments["drawn"] = predictions.forecast.draw[at], final == 0
-    table = np.array(rows, np.float32)
     now = replace(situation_in(table), pulled=0 * table[:, 0], advantage=0 * table[:, 0])
     pace = np.mean(model.bundle.rates[int(table[0, COLUMN["league"]])].goals[-3:])
     moments["plain_win"] = _steady(pace)(now, np.full(len(rows), HOME_ICE, np.float32)).home_win[at]

@@ -68,7 +68,9 @@ def answers(game: Example) -> dict[str, np.ndarray]:
 
     def following(events: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The value at the first event after each play."""
-        return np.append(values[events], np.nan)[every[events].searchsorted(every, "right")]
+        return np.append(values[events].astype(float), np.nan)[
+            every[events].searchsorted(every, "right")
+        ]
 
     def ours(signs: np.ndarray) -> np.ndarray:
         return np.where(asked & (np.abs(signs) > 0), signs * side > 0, np.nan)

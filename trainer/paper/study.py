@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -32,8 +32,6 @@ MIN_GAMES = 3
 PIECE_PLAYS = 48
 BATCH_PIECES = 6, 48  # the fewest and the most: a few games still need many steps
 LEARNING_RATE, WEIGHT_DECAY = 2e-2, 0.1
-
-Result = TypeVar("Result")
 
 
 class Split(NamedTuple):
@@ -112,7 +110,7 @@ class Study:
 
         return self.kept(f"{name.replace('/', '')}-{seed}", Run, measure)
 
-    def kept(self, name: str, kind: type[Result], measure: Callable[[], Result]) -> Result:
+    def kept[Result](self, name: str, kind: type[Result], measure: Callable[[], Result]) -> Result:
         """What `measure` gives, from the disk if it has finished before."""
         path = self.folder / f"{name}.json"
         try:

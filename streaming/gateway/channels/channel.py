@@ -14,10 +14,10 @@ class Taken(NamedTuple):
     settings: GraphicSettings
 
     @classmethod
-    def of(cls, take: Control) -> "Taken":
+    def of(cls, take: Control) -> Taken:
         return cls(take.stamp, take.graphic or "", take.taken_with)
 
-    def meets(self, other: "Taken") -> bool:
+    def meets(self, other: Taken) -> bool:
         ours, theirs = box_of(self.graphic, self.settings), box_of(other.graphic, other.settings)
         return self.graphic == other.graphic or ours.meets(theirs)
 

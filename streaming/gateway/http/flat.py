@@ -16,7 +16,8 @@ from hockey.spreadsheets import inert
 from streaming.gateway.http.flat_story import Cells, story_cells
 from streaming.gateway.state import words
 from streaming.gateway.state.breakdown import Breakdown, Split
-from streaming.gateway.state.history import Entry, Frame
+from streaming.gateway.state.entry import Entry
+from streaming.gateway.state.history import Frame
 from streaming.gateway.state.store import Freshness
 from streaming.gateway.story.edition import Edition
 from streaming.gateway.story.league import OtherGame

@@ -1,7 +1,7 @@
 """The flat row's columns for the rest of a show: the matchup, a goal, the intermissions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from hockey.game import SIDES
 from streaming.gateway.state import words
@@ -14,7 +14,6 @@ GOALS, POINTS, OTHERS = 20, 5, 16
 CHOICES = {"play": "goal-card", "period": "team-stats", "point": "talking-point"}
 
 Cells = Iterator[tuple[str, Any]]
-T = TypeVar("T")
 
 
 def story_cells(
@@ -72,7 +71,7 @@ def _lists(story: Story, others: Sequence[OtherGame]) -> Cells:
         yield f"point_{n}_text", point and point.text
 
 
-def _numbered(items: Sequence[T], count: int) -> Iterator[tuple[int, T | None]]:
+def _numbered[T](items: Sequence[T], count: int) -> Iterator[tuple[int, T | None]]:
     return ((n + 1, items[n] if n < len(items) else None) for n in range(count))
 
 

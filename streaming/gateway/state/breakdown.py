@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import accumulate
 from operator import attrgetter
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -136,8 +136,6 @@ class Breakdown(Struct, gc=False):
     news: Annotated[list[News], Meta(description="Of the last 15 minutes, as they came.")] = []
 
 
-M = TypeVar("M", bound=Moment)
-S = TypeVar("S", bound=Split)
 _copied = attrgetter(*Moment.__struct_fields__[3:-1])  # all between `elapsed` and the text
 _shot_fields = attrgetter(*ShotFacts.__struct_fields__)
 
@@ -226,7 +224,7 @@ def _starts(rules: Rules) -> list[int]:
     return [0, *accumulate(map(rules.length, range(1, LAST_PERIOD)), initial=0)]
 
 
-def _moment(kind: type[M], forecast: ForecastRecord, starts: list[int], *more: Any) -> M:
+def _moment[M: Moment](kind: type[M], forecast: ForecastRecord, starts: list[int], *more: Any) -> M:
     elapsed = starts[forecast.period] + forecast.clock
     settled = forecast.action == GAME_END and not forecast.home_win % 1
     rest: Any = *_copied(forecast), words.percent(forecast.home_win, settled), *more
@@ -250,7 +248,7 @@ def _corrections(careers: list[Career], starts: list[int]) -> list[Correction]:
     return corrections[::-1]
 
 
-def _split(split: S, shots: list[Shot], goals: Iterable[Moment] | None = None) -> S:
+def _split[S: Split](split: S, shots: list[Shot], goals: Iterable[Moment] | None = None) -> S:
     home, away = ([shot.xg for shot in shots if shot.side == side] for side in get_args(Side))
     split.home_xg, split.home_shots = sum(home), len(home)
     split.away_xg, split.away_shots = sum(away), len(away)

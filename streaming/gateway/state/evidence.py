@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from hockey.game import Header, Play
 from streaming.gateway.state.breakdown import Moment, Shot
-from streaming.gateway.state.history import Entry, Frame, Version, forget
+from streaming.gateway.state.entry import Entry, Version
+from streaming.gateway.state.history import Frame, forget
 from streaming.records import Gap, Heartbeat
 
 TRANSIT_SECONDS = 2  # the most that a `game` record trails the heartbeat that follows it
@@ -48,7 +49,7 @@ class Evidence:
         if len(self._homeless) > MOST_RUNS:
             del self._homeless[min(self._homeless, key=lambda key: key[0])]
 
-    def complete_with(self, older: "Evidence") -> None:
+    def complete_with(self, older: Evidence) -> None:
         for run, sources in older._sources.items():
             for source, time in sources.items():
                 self._claim(run, source, time)

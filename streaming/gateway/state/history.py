@@ -1,54 +1,31 @@
 """One game's recent past, from which its state at any moment of it is worked out."""
 
 import asyncio
-import sys
 import time
 import zlib
-from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakValueDictionary
 
 import msgspec
 from msgspec.structs import asdict, replace
 
 from streaming.gateway.state.breakdown import Breakdown, break_down
+from streaming.gateway.state.entry import Entry, Version
 from streaming.gateway.state.news import news_of
 from streaming.gateway.state.versions import Run
-from streaming.records import PLAY_TOPICS, AboutPlay, GameRecord, NextScorer, Retraction
+from streaming.records import PLAY_TOPICS, AboutPlay, NextScorer, Retraction
 from streaming.records.control import MAX_DELAY
 
 MAX_ENTRIES = 5000
 # How long a `game` record waits for its plays' records, which travel on other topics.
 PATIENCE = 1.0
 COSTLY_SECONDS = 0.01  # a frame that takes longer to work out is kept ten times as long
-
-Version = tuple[int, int]
-
-
-class Scorers(NamedTuple):
-    """A record's `scorers` in a fraction of the memory, since a delay keeps many records."""
-
-    players: tuple[str, ...]
-    chances: "array[float]"
-
-    @classmethod
-    def of(cls, scorers: list[NextScorer]) -> "Scorers":
-        players = tuple(sys.intern(one.player) for one in scorers)
-        return cls(players, array("d", [one.chance for one in scorers]))
-
-
-class Entry(NamedTuple):
-    version: Version  # run and rev
-    time: float  # of publication
-    arrived: float  # 0 for a record that was read back
-    standing: GameRecord  # without its scorers
-    scorers: Scorers | None = None
 
 
 def forget(items: list[Any], now: float) -> None:
@@ -64,7 +41,9 @@ class Frame:
         self.entry = entry
         self.standing = entry.standing
         if entry.scorers:
-            self.standing = replace(entry.standing, scorers=list(map(NextScorer, *entry.scorers)))
+            self.standing = replace(
+                entry.standing, scorers=list(map(NextScorer, *entry.scorers, strict=True))
+            )
         self.breakdown = breakdown
         self.outdated = False  # more of its plays have come
         self.keep_until = 0.0
@@ -113,7 +92,7 @@ class History:
                 for version, frame in self._frames.items():
                     frame.outdated |= version >= (record.run, record.rev)
 
-    def merge(self, found: "History", now: float) -> None:
+    def merge(self, found: History, now: float) -> None:
         """Take in a search's records all at once, so that no viewer sees the game being rebuilt."""
         for entry in found.entries:
             self.add_entry(entry, now)

@@ -7,15 +7,12 @@ up with.
 from bisect import bisect_left
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from streaming.gateway.state.breakdown import Breakdown, Moment, News
+from streaming.gateway.state.entry import Entry
 from streaming.gateway.state.versions import Run
 from streaming.records import ForecastRecord, GameRecord
 from streaming.scoring.overrides import SURELY_ONE, SURELY_ONE_BY_ONE_SCORER, added_id
-
-if TYPE_CHECKING:
-    from streaming.gateway.state.history import Entry
 
 MOST_PLAYS = 30  # that come with news; more are a game that is being caught up with
 RESTART_SECONDS = 2  # in which a replay that starts again is catching up, and not yet rehearsing
@@ -27,7 +24,7 @@ def is_live(before: GameRecord, after: GameRecord) -> bool:
     return before.run == after.run and after.plays - before.plays <= MOST_PLAYS
 
 
-def news_of(game: GameRecord, plays: Breakdown, run: Run, entries: Sequence["Entry"]) -> list[News]:
+def news_of(game: GameRecord, plays: Breakdown, run: Run, entries: Sequence[Entry]) -> list[News]:
     first = bisect_left(entries, (game.run, -1), key=_version)
     if not plays.complete or first == len(entries):
         return []

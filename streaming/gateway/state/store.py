@@ -7,8 +7,9 @@ from typing import Annotated, Literal, NamedTuple
 from cachetools import FIFOCache, LRUCache
 from msgspec import Meta, Struct
 
+from streaming.gateway.state.entry import Entry, Scorers
 from streaming.gateway.state.evidence import Evidence
-from streaming.gateway.state.history import Entry, Frame, History, Scorers, forget
+from streaming.gateway.state.history import Frame, History, forget
 from streaming.records import AboutPlay, ForecastRecord, GameRecord, Heartbeat, Retraction
 from streaming.wire import decode_output, is_far_ahead
 
@@ -88,7 +89,7 @@ class Store:
         elif history := self._kept(game):
             history.add_plays(base, [play_of(base, value)])
 
-    def complete_with(self, older: "Store") -> None:
+    def complete_with(self, older: Store) -> None:
         for listing in older.listings.values():
             self._list(listing.newest, listing.starts, time.time())
         for game, evidence in list(older._evidence.items()):

@@ -4,14 +4,13 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from operator import attrgetter
 from statistics import median_low
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from streaming.records import AboutPlay, EmbeddingRecord, ForecastRecord, Retraction, XgRecord
 
 # Each correction gives all later plays a version. Past this many, the older half is dropped.
 MAX_SUPERSEDED = 20_000
 
-Kind = TypeVar("Kind", bound=AboutPlay)
 _rev = attrgetter("rev")
 game_order = attrgetter("order", "play")
 
@@ -25,7 +24,7 @@ class Career(NamedTuple):
     first_rev: int
 
 
-class Versions(Generic[Kind]):
+class Versions[Kind: AboutPlay]:
     """One kind's records, which may be added in any order and more than once."""
 
     def __init__(self) -> None:
@@ -64,7 +63,7 @@ class Versions(Generic[Kind]):
         return standing
 
 
-def _thin(versions: list[Kind | Retraction], oldest_rev: int) -> None:
+def _thin[Kind: AboutPlay](versions: list[Kind | Retraction], oldest_rev: int) -> None:
     if len(versions) > 2 and (old := bisect_right(versions, oldest_rev, key=_rev) - 1) > 1:
         pairs = pairwise(versions[:old])
         versions[1:old] = [new for last, new in pairs if _facts(last) != _facts(new)]

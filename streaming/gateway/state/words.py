@@ -75,7 +75,7 @@ class Words(Struct, gc=False):
     scorers: list[NamedScorer]  # the likeliest few
 
     @classmethod
-    def of(cls, game: GameRecord, language: Language = ENGLISH) -> "Words":
+    def of(cls, game: GameRecord, language: Language = ENGLISH) -> Words:
         header, figure = game.read_header(), language.figure
         rules, roster = header.rules, {player.id: player for player in header.roster}
         final, name = game.status == "final", language.period(game.period_name)

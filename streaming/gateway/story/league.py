@@ -39,7 +39,7 @@ class Kind(NamedTuple):
     replay: bool
 
     @classmethod
-    def of(cls, header: Header) -> "Kind":
+    def of(cls, header: Header) -> Kind:
         return cls((header.league or NHL).casefold(), header.simulated, header.replay)
 
 

@@ -4,7 +4,6 @@ import asyncio
 import re
 import time
 from datetime import date
-from typing import TypeVar
 from urllib.parse import urlencode
 
 import msgspec
@@ -20,7 +19,6 @@ from streaming.sources.league.provider import Provider, Reading
 
 log = structlog.get_logger()
 
-T = TypeVar("T")
 PATH = "/feed/index.php"
 VIEWS = "gameCenterPlayByPlay", "gameSummary"
 ASK_AGAIN_SECONDS = 60  # for a season that the list lacked
@@ -110,7 +108,7 @@ class HockeyTech(Provider):
         self._playoffs |= {season.season_id: season.playoff for season in seasons}
         return seasons
 
-    async def _list(
+    async def _list[T](
         self, client: Client, view: str, kind: type[T], attempts: int, **query: object
     ) -> T:
         answer = await client.get(self._path("modulekit", view, fmt="json", **query), attempts)
