@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPa
 
 from streaming.kafka.producer import send_batches
 from streaming.kafka.topics import ensure_topics
-from streaming.worker.dealer import MOST_BYTES, TURN_SECONDS, Dealer
+from streaming.worker.dealer import LONGER, MOST_BYTES, TURN_SECONDS, Dealer
 from streaming.worker.turns import Turns
 
 FLOOD, VALUE = 60_000, bytes(150)
@@ -45,7 +45,7 @@ def test_a_live_play_overtakes_a_flood_and_nothing_is_lost(rig):
     assert max(waits) < FLOOD / 10
 
 
-def turns_of(seconds_a_record, partitions):
+def turns_of(seconds_a_record, partitions, busy=True):
     """The sizes of a flood's turns, and the pauses after them."""
     dealer, now = Dealer(set(range(partitions))), 0
     record = ConsumerRecord("plays", 0, 0, 0, 0, b"", VALUE, None, 0, len(VALUE), ())
@@ -56,12 +56,14 @@ def turns_of(seconds_a_record, partitions):
         pause = dealer.done(now)
         if 0 in dealt:
             yield len(dealt[0]), pause
+            dealer.waiting |= {part: [record] for part in range(1, partitions) if busy}
 
 
-@pytest.mark.parametrize("seconds_a_record", [1e-5, 3e-4])
-def test_a_turn_is_as_short_whatever_its_records_cost(seconds_a_record):
-    size, pause = [*turns_of(seconds_a_record, partitions=2)][30]
-    assert size * seconds_a_record == pytest.approx(TURN_SECONDS, rel=0.1)
+@pytest.mark.parametrize("seconds_a_record", [3e-5, 3e-4])
+@pytest.mark.parametrize(("busy", "length"), [(True, 1), (False, LONGER)])
+def test_a_turn_is_as_short_whatever_its_records_cost(seconds_a_record, busy, length):
+    size, pause = [*turns_of(seconds_a_record, 2, busy)][30]
+    assert size * seconds_a_record == pytest.approx(length * TURN_SECONDS, rel=0.1)
     assert pause > 0
 
 
