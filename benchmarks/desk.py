@@ -16,7 +16,7 @@ from tests.streaming.gateway.studio import Feed, Gateway, channel_on
 ROUNDS = 28
 IDLE = {"around-the-league"}  # it has nothing to show of a night with one game
 WATCH = """() => {
-  const panels = [...document.body.children].map((one) => one.shadowRoot.querySelector(".panel"));
+  const panels = [...document.querySelectorAll(".panel")];
   const shown = () => panels.map((one) => one.matches(".on") && one.textContent).join();
   const before = shown();
   window.changed = new Promise((done) => {

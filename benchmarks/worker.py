@@ -213,20 +213,20 @@ def same_feed(new_rig, games):
         some = stage.renamed((games * 50)[: count * stage.PARTITIONS])
         return [one for one in some if partition_of(one.id, stage.PARTITIONS) in partitions][:count]
 
-    found = {"a play": [], "a game": []}
-    for size in [*found] * RUNS:
+    found = {("a play", 200): [], ("a game", 200): [], ("a play", 5): []}  # and live plays a second
+    for size, rate in [*found] * RUNS:
         with new_rig() as rig:
             worker, loud = rig.worker(), on((0, 1), 1000)
             stage.warm_up(rig, games)
             whole = (changes(one, header=one.header, plays=tuple(one.plays)) for one in loud)
-            live = stage.by_the_clock(on(range(2, stage.PARTITIONS), 16))[:1000]
+            live = stage.by_the_clock(on(range(2, stage.PARTITIONS), 16))[: 5 * rate + 25]
             rig.send(*(stage.by_the_clock(loud) if size == "a play" else whole))
-            found[size].append(stage.percentiles(stage.delays(rig, live, 200)))
+            found[size, rate].append(stage.percentiles(stage.delays(rig, live, rate)))
             assert len(worker_events(worker, "game final")) < len(loud), "the flood ended too soon"
             assert not worker_events(worker, "worker restarting")
     return "; ".join(
-        f"{size} to a record: p50 {stage.spread(p50)} ms, p99 {stage.spread(p99)} ms"
-        for size, rounds in found.items()
+        f"{size} to a record, {rate}/s: p50 {stage.spread(p50)} ms, p99 {stage.spread(p99)} ms"
+        for (size, rate), rounds in found.items()
         for p50, p99 in [zip(*rounds, strict=True)]
     )
 
