@@ -10,9 +10,12 @@ demo: .venv/.base
 live: .venv/.train
 	$(BIN)/rinkcast live --update
 
-# Most of the time goes in waiting for Kafka's sessions, so test files run side by side.
+# Much of the time goes in waiting for Kafka's sessions, so test files run side by side. Threads
+# that spin, and Java's optimizing compiler, would only take the cores from them.
+test: export OMP_NUM_THREADS = 1
+test: export JAVA_TOOL_OPTIONS = -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 4 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
