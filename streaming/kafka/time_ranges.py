@@ -21,14 +21,21 @@ Span = tuple[float, float]
 async def seek_to_latest(
     consumer: AIOKafkaConsumer, parts: list[TopicPartition], most: int
 ) -> float:
-    """Go to a time since which the partitions hold at most `most` records. 0 if that is all."""
+    """Go to the earliest time since which there are at most `most` records. 0 if that is all."""
     ends = sum((await consumer.end_offsets(parts)).values())
-    now, since, reach = time.time(), 0.0, 2.0**20
-    while True:
+
+    async def fits(since: float) -> bool:
         starts = await seek_to_time(consumer, dict.fromkeys(parts, since))
-        if ends - sum(starts.values()) <= most or reach < 1:
-            return since
-        since, reach = now - reach, reach / 2
+        return ends - sum(starts.values()) <= most
+
+    if await fits(0):
+        return 0
+    early, late = time.time() - 2**20, time.time()
+    while late - early > 0.05:
+        middle = (early + late) / 2
+        early, late = (early, middle) if await fits(middle) else (middle, late)
+    await fits(late)
+    return late
 
 
 async def read_spans(
