@@ -212,7 +212,7 @@ def backfill(rig, model, plays):
 
     running = Gateway(rig).start()
     uvloop.run(fill())
-    running.state("live", plays=live, complete=True)
+    wait_for(lambda: running.json("/games/live").get("plays") == live, 600)  # it is far behind
     print(
         f"a gateway running through {count:,} games: {megabytes(running, 'VmHWM'):.0f} MB at most"
     )
