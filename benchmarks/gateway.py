@@ -213,6 +213,7 @@ def backfill(rig, model, plays):
     running = Gateway(rig).start()
     uvloop.run(fill())
     wait_for(lambda: running.json("/games/live").get("plays") == live, 600)  # it is far behind
+    running.state("live", plays=live, complete=True)
     print(
         f"a gateway running through {count:,} games: {megabytes(running, 'VmHWM'):.0f} MB at most"
     )

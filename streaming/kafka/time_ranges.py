@@ -25,17 +25,17 @@ async def seek_to_latest(
     ends = sum((await consumer.end_offsets(parts)).values())
 
     async def fits(since: float) -> bool:
-        starts = await seek_to_time(consumer, dict.fromkeys(parts, since))
+        starts = await offsets_at(consumer, dict.fromkeys(parts, since))
         return ends - sum(starts.values()) <= most
 
-    if await fits(0):
-        return 0
-    early, late = time.time() - 2**20, time.time()
-    while late - early > 0.05:
-        middle = (early + late) / 2
-        early, late = (early, middle) if await fits(middle) else (middle, late)
-    await fits(late)
-    return late
+    since = 0.0
+    if not await fits(since):
+        early, since = time.time() - 2**20, time.time()
+        while since - early > 0.05:
+            middle = (early + since) / 2
+            early, since = (early, middle) if await fits(middle) else (middle, since)
+    await seek_to_time(consumer, dict.fromkeys(parts, since))
+    return since
 
 
 async def read_spans(
